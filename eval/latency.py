@@ -21,12 +21,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from sleuth.api.workspace import Workspace
 from sleuth.query.corpus import Corpus
 from sleuth.query.embedder import model_folder
 from sleuth.query.plans import Search
 from sleuth.query.search import search
 from sleuth.settings import Settings, load_settings
+from sleuth.workspace.workspace import Workspace
 
 SEARCHES = [
     "how is the CSRF token checked",

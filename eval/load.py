@@ -1,6 +1,6 @@
-"""A server under load: concurrent conversations, what they leave behind, and a re-index.
+"""A server under load: concurrent conversations, what they leave behind, searches and a re-index.
 
-    python eval/load.py REPOSITORY [--conversations 50] [--sandbox docker|monty]
+    python eval/load.py REPOSITORY [--conversations 50] [--searches 2000] [--sandbox docker|monty]
 
 It works on a copy of the repository. The model is a script behind a real HTTP endpoint, so this
 says nothing of quality. It exits with 1 on an error, a crossed history or a leak.
@@ -11,6 +11,7 @@ import asyncio
 import gc
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -28,7 +29,8 @@ import httpx2
 import psutil
 
 TURNS = 3
-POOLED_THREAD = re.compile(r"sleuth(-state)?_\d+")
+MAX_GROWTH = 1.1
+"""Of the server's memory, between a tenth of the searches and all of them."""
 MEMORY_MB = 257
 """An odd limit, which tells this server's containers from any others on the engine."""
 TAG = re.compile(r"talk(\d+)turn(\d+)")
@@ -171,13 +173,32 @@ def containers(sandbox: str) -> int:
     return count
 
 
-async def measure(url: str, pid: int, folder: Path, talks: int, sandbox: str) -> dict[str, Any]:
+async def search(url: str, pid: int, folder: Path, count: int) -> dict[str, Any]:
+    """The server's memory after a tenth of the searches, and after all."""
+    names = (path.stem for path in folder.rglob("*") if ".git" not in path.parts)
+    words = sorted({word for name in names for word in re.findall(r"[a-z]{4,}", name)})
+    choose, seconds, memory = random.Random(1), [], []
+    async with client_of(url) as client:
+        for done in range(1, count + 1):
+            began, query = time.monotonic(), " ".join(choose.choices(words, k=3))
+            (await client.post("/api/search", json={"query": query})).raise_for_status()
+            seconds.append(time.monotonic() - began)
+            if done in (count // 10, count):
+                memory.append(psutil.Process(pid).memory_info().rss // 2**20)
+    growth = round(memory[-1] / memory[0], 3)
+    return {"search_ms": spread(seconds), "memory_mb": memory, "growth": growth}
+
+
+async def measure(url: str, pid: int, folder: Path, given: argparse.Namespace) -> dict[str, Any]:
+    talks, sandbox = given.conversations, given.sandbox
     figures = {"first_index": await with_health(url, wait_for_index(url))}
     figures["rest"] = await with_health(url, rest())
     figures["warm_up"] = await hold(url, range(talks, talks + 4))
     figures["before"] = await holdings(url, pid, sandbox)
     figures["conversations"] = await with_health(url, hold(url, range(talks)))
     figures["after"] = await holdings(url, pid, sandbox)
+    if given.searches:
+        figures["searches"] = await search(url, pid, folder, given.searches)
     for path in folder.rglob("*.py"):
         if path.is_file() and not path.is_symlink():
             path.write_bytes(path.read_bytes() + b"\nEDITED = 1\n")
@@ -187,6 +208,8 @@ async def measure(url: str, pid: int, folder: Path, talks: int, sandbox: str) ->
         for name, count in figures["before"].items()
         if figures["after"][name] > count and not name.startswith("pooled")
     ]
+    if given.searches and figures["searches"]["growth"] > MAX_GROWTH:
+        leaks.append(f"searches took the memory from and to {figures['searches']['memory_mb']} MB")
     faults = figures.pop("warm_up")["faults"] + figures["conversations"].pop("faults")
     return figures | {"faults": faults + ScriptedModel.faults + leaks}
 
@@ -206,24 +229,25 @@ def spread(seconds: list[float]) -> dict[str, float]:
 
 def serve(folder: Path) -> None:
     """`sleuth serve`, with one more route for what only the process itself can count."""
-    from sleuth.hosting.host import Hosting
-    from sleuth.service.access import Access
-    from sleuth.service.app import create_app
-    from sleuth.service.server import Server, listen, url_of
+    from sleuth.server.http.access import Access
+    from sleuth.server.http.app import create_app
+    from sleuth.server.http.server import Server, listen, url_of
+    from sleuth.server.runtime import Host
+    from sleuth.server.tenancy import Tenancy
     from sleuth.settings import load_settings
 
-    hosting = Hosting([folder], load_settings())
-    app = create_app(hosting, Access())
+    tenancy = Tenancy(Host([folder], load_settings()))
+    app = create_app(tenancy, Access())
 
     @app.get("/holdings")
     async def counts() -> dict[str, int]:
         gc.collect()
-        pooled = [bool(POOLED_THREAD.fullmatch(thread.name)) for thread in threading.enumerate()]
+        pooled = [thread.name == "sleuth" for thread in threading.enumerate()]
         tasks = len(asyncio.all_tasks())
         return {"tasks": tasks, "threads": pooled.count(False), "pooled_threads": sum(pooled)}
 
     with listen("127.0.0.1", 0) as listener:
-        Server(app, hosting, lambda: print(url_of(listener), flush=True)).run([listener])
+        Server(app, tenancy, lambda: print(url_of(listener), flush=True)).run([listener])
 
 
 def scripted_variables(model_port: int, scratch: Path, sandbox: str) -> dict[str, str]:
@@ -262,6 +286,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", type=Path)
     parser.add_argument("--conversations", type=int, default=50)
+    parser.add_argument("--searches", type=int, default=0, help="2000 shows a leak")
     parser.add_argument("--sandbox", choices=["docker", "monty"], default="monty")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -272,7 +297,7 @@ def main() -> None:
         folder = Path(shutil.copytree(given.repository, Path(scratch) / "repo", symlinks=True))
         (folder / FILE).write_text(SOURCE)
         with serving(folder, given.sandbox) as (url, pid):
-            figures = asyncio.run(measure(url, pid, folder, given.conversations, given.sandbox))
+            figures = asyncio.run(measure(url, pid, folder, given))
     if left := containers(given.sandbox):
         figures["faults"].append(f"{left} containers outlived the server")
     for name, values in figures.items():

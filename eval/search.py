@@ -19,6 +19,7 @@ from sleuth import Sleuth
 from sleuth.evaluation.checkouts import find_code
 from sleuth.evaluation.questions import read_questions
 from sleuth.evaluation.runner import Options, evaluate
+from sleuth.runs.services import Services
 from sleuth.settings import load_settings
 
 
@@ -29,7 +30,7 @@ def measure(queries: Path, checkouts: Path, *, full: bool) -> tuple[float, list[
         Sleuth(find_code(origin, settings.home, None, checkouts)).index(embed=True)
     options = Options(arms=["search"], checkouts=checkouts, use_model=False, concurrency=1)
     with TemporaryDirectory() as out:
-        summary = asyncio.run(evaluate(queries, Path(out), settings, options))
+        summary = asyncio.run(evaluate(queries, Path(out), Services(settings), options))
     for note in summary.notes:
         print(note, file=sys.stderr)
     return summary.arms["search"].metrics["ndcg"].mean, list(summary.regimes)

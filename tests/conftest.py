@@ -99,12 +99,20 @@ def some_provider(monkeypatch, closed_url):
 
 
 @pytest.fixture
-def scripted(repo, monkeypatch, some_provider):
+def use_model(monkeypatch, some_provider):
+    """Make this the model of every front in this process."""
+    from sleuth.runs.services import Services
+
+    return lambda model: monkeypatch.setattr(Services, "open_model", lambda *_: model)
+
+
+@pytest.fixture
+def scripted(repo, use_model):
     """Give a `Sleuth` on the sample repository whose model follows a script."""
     from sleuth import Sleuth
 
     def scripted(script, **settings):
-        monkeypatch.setattr("sleuth.api.asking.open_model", lambda *_: script)
+        use_model(script)
         return Sleuth(repo, **{"sandbox": "monty", **settings})
 
     return scripted

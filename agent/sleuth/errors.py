@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+MAX_QUESTION_CHARS = 5_000
+
 
 class SleuthError(Exception):
     """A failure whose message is one line that names the cause and the cure."""
@@ -15,6 +17,39 @@ class UsageError(SleuthError):
 
 class Unreachable(SleuthError):
     """A service does not answer. The same request can succeed once it is back."""
+
+
+class FieldError(UsageError):
+    """One field of a request is wrong."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class NotFound(FieldError):
+    """The field names something that does not exist."""
+
+
+class Overloaded(SleuthError):
+    """Too much is running or waiting. The same request can succeed later."""
+
+
+class Stopping(SleuthError):
+    def __init__(self) -> None:
+        super().__init__("The server is stopping. Try again once it is back.")
+
+
+def checked_text(text: str, what: str, limit: int = MAX_QUESTION_CHARS) -> str:
+    """A user's text, without what no store can hold. Refuses one that is empty or too long."""
+    text = text.encode(errors="replace").decode().replace("\0", "").strip()
+    if not text:
+        raise UsageError(f"The {what} is empty. Write one.")
+    if len(text) > limit:
+        raise UsageError(
+            f"The {what} has {len(text):,} characters, and the limit is {limit:,}. Shorten it."
+        )
+    return text
 
 
 @contextmanager

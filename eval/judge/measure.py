@@ -14,7 +14,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from sleuth.api.workspace import Workspace
 from sleuth.evaluation.checkouts import find_code
 from sleuth.evaluation.intervals import wilson
 from sleuth.evaluation.questions import Origin
@@ -24,6 +23,7 @@ from sleuth.llm.providers import choose_model, open_model
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
 from sleuth.settings import Settings, load_settings
+from sleuth.workspace.workspace import Workspace
 
 TOKENS = 20_000
 

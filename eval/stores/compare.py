@@ -18,8 +18,6 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import cast
 
-from sleuth.api.shared import remove_stored
-from sleuth.api.workspace import Workspace
 from sleuth.graph import Scope
 from sleuth.query.export import export
 from sleuth.query.host import QueryHost
@@ -27,6 +25,8 @@ from sleuth.query.plans import REQUEST, Lookup
 from sleuth.settings import load_settings
 from sleuth.store.protocol import EVERYTHING, Selection, Snapshot
 from sleuth.words import words
+from sleuth.workspace.published import remove_stored
+from sleuth.workspace.workspace import Workspace
 
 TARGETS = 20
 REPEATS = 3

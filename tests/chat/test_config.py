@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sleuth.chat import config
+from sleuth.chat.agents import default_prompts
+from sleuth.chat.config import ConfigFile
 from sleuth.chat.prompts import PromptError, Variables, check_prompt, render
 from sleuth.errors import SleuthError
 from tests.scripted import ANSWER, Script
@@ -25,7 +27,7 @@ def stored(home):
     ],
 )
 def test_each_profile_gives_its_defaults(home, profile, always, rewriting, intents, history):
-    loaded = config.load(home, profile=profile)
+    loaded = ConfigFile(home, profile=profile).load()
     assert (loaded.always_retrieve, loaded.max_history_messages) == (always, history)
     assert (loaded.query_rewriting.enabled, loaded.query_rewriting.num_rewrites) == rewriting
     assert loaded.detect_intents == ["question", *intents.split()]
@@ -34,32 +36,38 @@ def test_each_profile_gives_its_defaults(home, profile, always, rewriting, inten
 
 def test_an_update_is_partial_and_a_reset_keeps_the_rest(home):
     (home / "settings.json").write_text('{"max_rounds": 3, "exclude": ["données/"]}', "utf-8")
-    config.update(home, {"query_rewriting": {"num_rewrites": 3}, "response_language": "Français"})
-    changed = config.update(home, {"query_rewriting": {"enabled": False}, "debug_default": True})
-    assert changed == config.load(home)
+    ConfigFile(home).update(
+        {"query_rewriting": {"num_rewrites": 3}, "response_language": "Français"}
+    )
+    changed = ConfigFile(home).update(
+        {"query_rewriting": {"enabled": False}, "debug_default": True}
+    )
+    assert changed == ConfigFile(home).load()
     assert config.modified(changed) == [
         "query_rewriting.enabled",
         "query_rewriting.num_rewrites",
         "debug_default",
     ]
-    assert not config.update(home, {"debug_default": None}).debug_default
-    assert config.modified(config.reset(home)) == []
+    assert not ConfigFile(home).update({"debug_default": None}).debug_default
+    assert config.modified(ConfigFile(home).reset()) == []
     kept = {"version": 1, "max_rounds": 3, "exclude": ["données/"], "response_language": "Français"}
     assert stored(home) == kept
 
 
 def test_a_whole_form_sent_back_pins_only_what_was_changed(home):
-    prompts = {name: text.replace("\n", "\r\n") for name, text in config.default_prompts().items()}
-    config.update(home, config.load(home).model_dump() | prompts | {"analyzer_timeout": 30})
+    prompts = {name: text.replace("\n", "\r\n") for name, text in default_prompts().items()}
+    ConfigFile(home).update(
+        ConfigFile(home).load().model_dump() | prompts | {"analyzer_timeout": 30}
+    )
     assert stored(home)["agents"] == {"analyzer_timeout": 30}
-    changed = config.update(home, {"profile": "faq_support"})
+    changed = ConfigFile(home).update({"profile": "faq_support"})
     assert (changed.max_history_messages, changed.analyzer_timeout) == (15, 30)
 
 
 def test_a_whole_form_with_another_profile_keeps_only_the_overrides(home):
     own = {"analyzer_timeout": 30, "query_rewriting": {"num_rewrites": 3}}
-    form = config.update(home, own).model_dump()
-    changed = config.update(home, form | {"profile": "faq_support", "debug_default": True})
+    form = ConfigFile(home).update(own).model_dump()
+    changed = ConfigFile(home).update(form | {"profile": "faq_support", "debug_default": True})
     assert stored(home)["agents"] == own | {"debug_default": True}
     assert (changed.max_history_messages, changed.query_rewriting.enabled) == (15, False)
 
@@ -82,33 +90,33 @@ def test_a_whole_form_with_another_profile_keeps_only_the_overrides(home):
     ],
 )
 def test_a_refused_change_names_its_field_and_writes_nothing(home, changes, field, reason):
-    config.update(home, {"debug_default": True})
+    ConfigFile(home).update({"debug_default": True})
     before = stored(home)
     with pytest.raises(config.ConfigError, match=reason) as caught:
-        config.update(home, {"always_retrieve": True, **changes})
+        ConfigFile(home).update({"always_retrieve": True, **changes})
     assert caught.value.field == field and stored(home) == before
 
 
 def test_a_wrong_value_in_the_file_is_named_and_can_be_reset(home):
     (home / "settings.json").write_text('{"agents": {"max_history_messages": -1}}')
     with pytest.raises(SleuthError, match=r"'max_history_messages' in .*settings\.json is wrong"):
-        config.load(home)
-    assert config.reset(home).max_history_messages == 10
+        ConfigFile(home).load()
+    assert ConfigFile(home).reset().max_history_messages == 10
 
 
 def test_a_variable_beats_the_file_and_is_not_saved(home, monkeypatch):
     monkeypatch.setenv("SLEUTH_PROFILE", "faq_support")
-    assert config.update(home, {"debug_default": True}).max_history_messages == 15
+    assert ConfigFile(home).update({"debug_default": True}).max_history_messages == 15
     assert "profile" not in stored(home)
     with pytest.raises(config.ConfigError, match="fixed by SLEUTH_PROFILE"):
-        config.update(home, {"profile": "general"})
+        ConfigFile(home).update({"profile": "general"})
 
 
 def test_updates_at_once_are_all_kept(home):
     changes = {"always_retrieve": True, "debug_default": True, "persist_history": False}
     changes |= {"max_history_messages": 3, "analyzer_timeout": 9, "memory_strategy": "summary"}
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda item: config.update(home, dict([item])), changes.items()))
+        list(pool.map(lambda item: ConfigFile(home).update(dict([item])), changes.items()))
     assert stored(home)["agents"] == changes
 
 
@@ -116,18 +124,18 @@ def test_a_write_that_fails_leaves_the_file_as_it_was(home, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    config.update(home, {"debug_default": True})
+    ConfigFile(home).update({"debug_default": True})
     before = stored(home), set(home.iterdir())
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(SleuthError, match="No space left"):
-        config.reset(home)
+        ConfigFile(home).reset()
     assert (stored(home), set(home.iterdir())) == before
 
 
 def test_a_file_with_comments_is_kept_beside_the_new_one(home):
     (home / "settings.json").write_text(text := '{\n  "max_rounds": 3, // enough\n}')
-    config.update(home, {"debug_default": True})
-    config.reset(home)
+    ConfigFile(home).update({"debug_default": True})
+    ConfigFile(home).reset()
     assert stored(home)["max_rounds"] == 3
     assert (home / "settings.json.bak").read_text() == text
 
@@ -137,7 +145,7 @@ def test_a_linked_file_stays_linked_and_keeps_its_mode(home, tmp_path):
     (real := tmp_path / "dotfile.json").write_text("{}")
     real.chmod(0o640)
     (home / "settings.json").symlink_to(real)
-    config.update(home, {"debug_default": True})
+    ConfigFile(home).update({"debug_default": True})
     assert "debug_default" in real.read_text() and real.stat().st_mode & 0o777 == 0o640
 
 
@@ -174,7 +182,7 @@ def test_a_prompt_may_branch_loop_and_filter():
     )
     variables = Variables("Hi", "", "shop", ["question", "greeting"], 1, "")
     assert render(prompt, variables) == "QUESTION, GREETING; question/greeting in English"
-    for text in config.default_prompts().values():
+    for text in default_prompts().values():
         check_prompt(text)
 
 
@@ -183,6 +191,6 @@ def test_settings_as_people_edit_them_load_and_the_language_reaches_ask(home, sc
     {"version": "1", "profile": "faq_support", /* ours */ "response_language": "हिन्दी",
      "agents": {"detect_intents": ["greeting",], "prompt_greeting": "See http://a/*b*/,]",},}"""
     (home / "settings.json").write_text(text, "utf-8-sig")
-    assert config.load(home).prompt_greeting == "See http://a/*b*/,]"
+    assert ConfigFile(home).load().prompt_greeting == "See http://a/*b*/,]"
     scripted(script := Script(ANSWER)).ask("What does add_tax do?")
     assert "Write the answer in हिन्दी," in script.requests[0][0]

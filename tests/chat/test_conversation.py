@@ -1,23 +1,21 @@
 import asyncio
 import shutil
-from contextlib import closing
 
 import pytest
 
-from sleuth.chat.records import TurnRequest
 from sleuth.errors import UsageError
 from sleuth.llm.protocol import ModelError
 from sleuth.state.conversations import UnknownConversation
-from sleuth.state.runs import Runs
 from tests.chat.scripted import ChatScript, latest
 from tests.chat.talking import contents, events_of, say
+from tests.saved import runs_in
 from tests.scripted import CLAIM, COMPLETE
 
 QUESTION = "What does add_tax do?"
 
 
 def saved_run(home, run_id):
-    with closing(Runs.open(home)) as runs:
+    with runs_in(home) as runs:
         return runs.get(run_id), runs.events(run_id)
 
 
@@ -38,7 +36,7 @@ class Gated(ChatScript):
 
 async def until_waiting(chat, message, **fields):
     """Start a turn, and give the task that reads on once the turn is in the queue."""
-    stream = chat.turn(TurnRequest(message=message, **fields))
+    stream = chat.turn(message, **fields)
     assert [(await anext(stream)).type, (await anext(stream)).stage] == ["started", "waiting"]
 
     async def rest():
@@ -52,32 +50,34 @@ async def until_waiting(chat, message, **fields):
 @pytest.mark.parametrize("persist", [True, False])
 async def test_new_current_history_list_and_delete(open_chat, persist):
     chat = open_chat(Gated(), persist_history=persist)
-    assert await chat.current() is None and (await chat.history()).total_messages == 0
+    assert chat.store.current("default") is None and chat.history().total_messages == 0
     first = (await say(chat, "hello 1")).conversation_id
-    assert (await say(chat, "hello 2")).conversation_id == first == (await chat.current()).id
+    assert (await say(chat, "hello 2")).conversation_id == first == chat.store.current("default").id
     other = (await say(chat, "hello other", client="vim")).conversation_id
-    second = (await chat.new()).id
-    assert await contents(chat) == []
+    second = chat.store.new("default").id
+    assert contents(chat) == []
     await say(chat, "hello 3", conversation_id=first)
     assert (await say(chat, "hello 4")).conversation_id == second
-    listed = [(one.id, one.title, one.total_messages) for one in await chat.list()]
+    listed = [(one.id, one.title, one.total_messages) for one in chat.store.list()]
     assert listed == [(second, "hello 4", 2), (first, "hello 1", 6), (other, "hello other", 2)]
-    assert [one.id for one in await chat.list("vim")] == [other]
-    await chat.delete(first)
-    for call in (chat.history, chat.delete, lambda id: say(chat, "hello", conversation_id=id)):
+    assert [one.id for one in chat.store.list("vim")] == [other]
+    chat.store.delete(first)
+    for call in (chat.history, chat.store.delete):
         with pytest.raises(UnknownConversation):
-            await call(first)
-    assert await contents(open_chat(Gated())) == ["hello 4", "re hello 4"] * persist
+            call(first)
+    with pytest.raises(UnknownConversation):
+        await say(chat, "hello", conversation_id=first)
+    assert contents(open_chat(Gated())) == ["hello 4", "re hello 4"] * persist
 
 
 async def test_another_repository_or_tenant_does_not_have_the_conversation(open_chat, repo):
     found = (await say(open_chat(Gated()), "hello")).conversation_id
     copy = shutil.copytree(repo, repo.with_name("copy"))
     for chat in (open_chat(Gated(), folder=copy), open_chat(Gated(), {"tenant": "other"})):
-        assert await chat.list() == [] and await chat.current() is None
-        for call in (chat.history, chat.delete):
+        assert chat.store.list() == [] and chat.store.current("default") is None
+        for call in (chat.history, chat.store.delete):
             with pytest.raises(UnknownConversation):
-                await call(found)
+                call(found)
 
 
 @pytest.mark.parametrize("message", ["hello", QUESTION])
@@ -93,8 +93,8 @@ async def test_a_run_id_that_is_taken_costs_nothing(open_chat, home):
     chat = open_chat(script := Gated())
     await say(chat, "hello 1", run_id="mine")
     with pytest.raises(UsageError, match="exists already"):
-        await anext(chat.turn(TurnRequest(message="hello 2", run_id="mine")))
-    assert len(script.asked["analyzer"]) == 1 and len(await contents(chat)) == 2
+        await anext(chat.turn("hello 2", run_id="mine"))
+    assert len(script.asked["analyzer"]) == 1 and len(contents(chat)) == 2
     assert saved_run(home, "mine")[0].status == "done"
 
 
@@ -108,7 +108,7 @@ async def test_turns_run_in_order_and_one_cancelled_in_the_queue_leaves_no_mark(
     await asyncio.wait([tasks[1]])
     script.gate.set()
     await asyncio.gather(first, tasks[0], tasks[2])
-    assert (await contents(chat))[::2] == ["hello wait", "hello 2", "hello 4"]
+    assert (contents(chat))[::2] == ["hello wait", "hello 2", "hello 4"]
     assert "re hello 2" in script.asked["small_talk"][-1][1]
     assert saved_run(home, "run3")[0].status == "cancelled"
 
@@ -127,7 +127,7 @@ async def test_a_failed_or_cancelled_turn_leaves_the_history_whole(open_chat, ho
     task.cancel()
     await asyncio.wait([task])
     await say(chat, "hello 2")
-    assert await contents(chat) == ["hello 1", "re hello 1", "hello 2", "re hello 2"]
+    assert contents(chat) == ["hello 1", "re hello 1", "hello 2", "re hello 2"]
     assert [saved_run(home, name)[0].status for name in ("failed", "cancelled")] == [
         "failed",
         "cancelled",
@@ -137,11 +137,11 @@ async def test_a_failed_or_cancelled_turn_leaves_the_history_whole(open_chat, ho
 async def test_wherever_the_reader_leaves_the_run_and_the_history_agree(open_chat, home):
     chat = open_chat(Gated())
     for count in range(1, 9):
-        stream = chat.turn(TurnRequest(message="hello", run_id=f"r{count}", client=str(count)))
+        stream = chat.turn("hello", run_id=f"r{count}", client=str(count))
         for _ in range(count):
             await anext(stream)
         await stream.aclose()
-        outcome = saved_run(home, f"r{count}")[0].status, await contents(chat, client=str(count))
+        outcome = saved_run(home, f"r{count}")[0].status, contents(chat, client=str(count))
         assert outcome in [("cancelled", []), ("done", ["hello", "re hello"])]
 
 
@@ -149,10 +149,10 @@ async def test_a_conversation_deleted_during_a_turn_stays_deleted(open_chat):
     chat = open_chat(script := Gated())
     task = asyncio.create_task(say(chat, "hello wait"))
     await script.reached.wait()
-    await chat.delete((await chat.current()).id)
+    chat.store.delete(chat.store.current("default").id)
     script.gate.set()
     assert (await task).notes[0].startswith("This turn was not added to the conversation.")
-    assert await chat.list() == []
+    assert chat.store.list() == []
 
 
 async def test_a_model_that_fails_to_open_is_tried_again(open_chat):
@@ -186,7 +186,7 @@ async def test_fifty_conversations_at_once_share_one_model_and_never_cross(open_
     await asyncio.gather(*(say(chat, m, client=c) for c, both in messages.items() for m in both))
     for client, (hello, question) in messages.items():
         expected = [hello, f"re {hello}", question, f"{client}: {CLAIM}"]
-        assert await contents(chat, client=client) == expected
+        assert contents(chat, client=client) == expected
     for prompt, *_ in script.requests:
         assert prompt.count("<answer>re hello") == 1
         assert f"re hello {latest(prompt).split()[-1]}<" in prompt

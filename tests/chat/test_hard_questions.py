@@ -1,18 +1,17 @@
 import asyncio
 import json
-from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
-from sleuth.api.resuming import NotWaitingError, continuation
-from sleuth.chat.shared import Shared
 from sleuth.cli.main import app
 from sleuth.research.result import Result
-from sleuth.state.runs import Runs
+from sleuth.runs.checkpoint import continuation
+from sleuth.state.runs import NotWaitingError
 from tests.chat.scripted import ChatScript, rewrites
 from tests.chat.talking import say
 from tests.research.test_asking_back import ASK, QUESTION
+from tests.saved import runs_in
 from tests.scripted import ANSWER, CLAIM, PROGRAM
 
 
@@ -20,12 +19,12 @@ async def test_a_reply_joins_its_conversation_and_skips_the_analyzer(open_chat):
     asked = await say(open_chat(ChatScript(PROGRAM, ASK)), QUESTION, ask_back=True)
     assert (asked.answer, asked.sources) == (None, [])
     chat = open_chat(script := ChatScript())
-    assert (await chat.history()).messages[-1].waiting
-    await chat.new()
+    assert chat.history().messages[-1].waiting
+    chat.store.new("default")
     result = await say(chat, "2", reply_to=asked.run_id)
     assert (result.question, result.reply, result.verdict.valid) == (QUESTION, "Mine", True)
     assert not script.asked
-    messages = (await chat.history(asked.conversation_id)).messages
+    messages = chat.history(asked.conversation_id).messages
     assert [m.content for m in messages] == [QUESTION, str(asked.ask), "Mine", CLAIM]
     assert (messages[1].ask, messages[1].waiting) == (asked.ask, False)
 
@@ -36,7 +35,7 @@ async def test_of_two_replies_at_once_only_one_is_researched(open_chat):
     replies = (say(chat, number, reply_to=asked.run_id) for number in "12")
     first, second = await asyncio.gather(*replies, return_exceptions=True)
     assert (first.answer, type(second)) == (CLAIM, NotWaitingError)
-    assert (await chat.history()).total_messages == 4
+    assert chat.history().total_messages == 4
 
 
 @pytest.mark.parametrize(
@@ -48,7 +47,7 @@ async def test_a_follow_up_is_learned_only_as_it_stands_alone(
     chat = open_chat(ChatScript(PROGRAM, ANSWER, PROGRAM, rewriter=rewriter))
     await say(chat, QUESTION)
     assert (await say(chat, "and who calls it?")).verdict.valid
-    with closing(Runs.open(home)) as runs:
+    with runs_in(home) as runs:
         assert [one.question for one in runs.examples(str(repo)).list()] == [*learned, QUESTION]
 
 
@@ -67,14 +66,14 @@ async def test_a_message_that_leans_on_something_else_is_not_learned(
     chat = open_chat(script, **agents)
     first = await say(chat, QUESTION)
     assert (await say(chat, "and who calls it?", **fields)).verdict.valid
-    with closing(Runs.open(home)) as runs:
+    with runs_in(home) as runs:
         assert [one.run_id for one in runs.examples(str(repo)).list()] == [first.run_id]
 
 
 async def test_a_reply_searches_as_its_question_did(open_chat, home):
     chat, filters = open_chat(ChatScript(PROGRAM, ASK)), {"is_test": False}
     asked = await say(chat, QUESTION, ask_back=True, mode="lexical", alpha=0.2, filters=filters)
-    with closing(Runs.open(home)) as runs:
+    with runs_in(home) as runs:
         _, background = continuation(Result.model_validate(runs.get(asked.run_id).result), "1")
     assert background.focus.filters == filters
     used = (await say(chat, "1", reply_to=asked.run_id)).debug.retrieval
@@ -86,9 +85,9 @@ def sleuth(*arguments, typed=""):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_the_terminal_marks_the_last_researched_answer(repo, monkeypatch, some_provider):
+def test_the_terminal_marks_the_last_researched_answer(repo, use_model):
     script = ChatScript(PROGRAM, ANSWER, PROGRAM, ASK)
-    monkeypatch.setattr("sleuth.cli.session.Shared", lambda s: Shared(s, lambda *_: script))
+    use_model(script)
     options = ("--repo", str(repo), "--sandbox", "monty", "--json", "--ask-back")
     turns = sleuth("chat", *options, typed=f"{QUESTION}\nthanks\n{QUESTION}\n/good\n")
 
@@ -100,9 +99,9 @@ def test_the_terminal_marks_the_last_researched_answer(repo, monkeypatch, some_p
     assert marks() == ["bad", None, None]
 
 
-def test_the_terminal_takes_a_reply_and_a_mark(repo, monkeypatch, some_provider):
+def test_the_terminal_takes_a_reply_and_a_mark(repo, use_model):
     script = ChatScript(PROGRAM, ASK)
-    monkeypatch.setattr("sleuth.cli.session.Shared", lambda s: Shared(s, lambda *_: script))
+    use_model(script)
     options = ("--repo", str(repo), "--sandbox", "monty", "--json", "--ask-back")
     (asked,) = sleuth("chat", *options, typed=QUESTION)
     (answered,) = sleuth("chat", "--resume", *options, typed="1\n/good\n")

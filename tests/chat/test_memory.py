@@ -35,7 +35,7 @@ async def test_the_window_is_exactly_the_last_messages(open_chat, size):
         sent(script.requests[0][0]) == sent(script.asked["analyzer"][-1][1]) == [*window, QUESTION]
     )
     assert result.debug.history_messages == len(window)
-    history = await chat.history()
+    history = chat.history()
     assert (history.total_messages, len(history.messages), history.has_summary) == (8, 8, False)
 
 
@@ -51,7 +51,7 @@ async def test_a_summary_takes_in_each_older_message_once(open_chat):
     assert sent(asked[2]) == ["hello 2", "re hello 2", "hello 3", "re hello 3"]
     assert ">first<" in asked[2] and ">third<" in script.requests[0][0]
     assert sent(script.requests[0][0]) == ["hello 4", "re hello 4", QUESTION]
-    history = await chat.history()
+    history = chat.history()
     assert (len(history.messages), history.has_summary) == (10, True)
 
 

@@ -1,14 +1,14 @@
 import asyncio
 import re
+from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
 
 from sleuth.chat.agents import Config
-from sleuth.chat.conversation import Chat
-from sleuth.chat.records import TurnRequest
 from sleuth.llm.protocol import ModelError, Reply, Retrying
 from sleuth.llm.usage import Usage
+from sleuth.research.question import Question
 from sleuth.sandbox.opening import open_sandbox
 from sleuth.settings import load_settings
 from tests.chat.scripted import ChatScript, intent, rewrites
@@ -78,9 +78,10 @@ class Silent(ChatScript):
 
 async def test_an_analyzer_that_times_out_means_question(open_chat):
     models = {"openai:light": Silent()}
-    chat = open_chat(script := ChatScript(), opener=lambda spec, _: models.get(spec, script))
     hasty = Config.model_construct(analyzer_timeout=0.05, analyzer_model="openai:light")
-    result = await say(Chat(chat._workspace, chat._shared, lambda: hasty), f"Hello, {QUESTION}")
+    script, config = ChatScript(), SimpleNamespace(load=lambda: hasty)
+    chat = open_chat(script, opener=lambda spec, _: models.get(spec, script), config=config)
+    result = await say(chat, f"Hello, {QUESTION}")
     assert (result.intent, result.answer, result.usage.estimated) == ("question", CLAIM, True)
     assert "Taken as a question. The model took over 0.05 s." in result.notes
 
@@ -101,7 +102,7 @@ async def test_a_follow_up_is_searched_as_rewritten_and_answered_as_written(open
     prompt = script.requests[-1][0]
     assert f"<answer>{CLAIM}</answer>" in prompt and "asks:\n<question>and who calls it?<" in prompt
     assert "named('add_tax').callers()" in prompt
-    assert await contents(chat) == [QUESTION, CLAIM, "and who calls it?", CLAIM]
+    assert contents(chat) == [QUESTION, CLAIM, "and who calls it?", CLAIM]
 
 
 async def test_several_rewrites_differ_and_each_is_searched(open_chat):
@@ -176,7 +177,7 @@ async def test_with_no_model_a_message_goes_to_the_opening_query(open_chat):
     assert (result.answer, result.intent, result.debug.generation) == (None, "question", None)
     best = result.sources[0]
     assert best.label == "shop/tax.py:11-12" and best.text.startswith("11 def add_tax(")
-    assert (await chat.history()).messages[1].sources == result.sources
+    assert chat.history().messages[1].sources == result.sources
 
 
 @pytest.mark.parametrize("spell", [lambda path: "shop/tax.py", str, lambda path: path.as_uri()])
@@ -198,16 +199,17 @@ async def test_filters_and_the_search_mode_apply(open_chat):
 async def test_a_ready_sandbox_is_taken_only_for_a_program_and_then_closed(open_chat):
     closed = []
 
-    async def ready():
+    async def ready(notify):
         sandbox = await open_sandbox(load_settings(sandbox="monty"), print)
         close = sandbox.close
         sandbox.close = lambda: closed.append(sandbox) or close()
         return sandbox
 
     chat = open_chat(script := ChatScript())
-    assert (await say(chat, QUESTION, sandbox=ready)).sandbox is None
+    chat.services.sandboxes.keeps_spare, chat.services.sandboxes.take = True, ready
+    assert (await say(chat, QUESTION)).sandbox is None
     script.replies = [PROGRAM, PROGRAM]
-    assert (await say(chat, QUESTION, sandbox=ready)).iterations == 2
+    assert (await say(chat, QUESTION)).iterations == 2
     assert len(closed) == 1
 
 
@@ -257,4 +259,4 @@ async def test_debug_follows_the_settings_unless_the_request_says(open_chat):
 )
 def test_a_bad_request_names_its_field(fields, named):
     with pytest.raises(ValidationError, match=named):
-        TurnRequest(**{"message": "Hello", **fields})
+        Question(**{"message": "Hello", **fields})

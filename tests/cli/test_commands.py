@@ -163,3 +163,12 @@ def test_an_unreachable_endpoint_is_named(repo, run_sleuth, closed_url):
     done = run_sleuth(*ASK, cwd=repo, OPENAI_BASE_URL=f"{closed_url}/v1")
     assert_one_line(done, 1, closed_url.removeprefix("http://"))
     assert json.loads(run_sleuth("runs", "--json").stdout)[0]["status"] == "failed"
+
+
+def test_query_shows_every_method_of_a_long_class(repo, run_sleuth):
+    method = "    def method_number_{}(self, first, second):\n" + "        pass\n" * 4
+    (repo / "big.py").write_text("class Big:\n" + "".join(map(method.format, range(80))))
+    shown = run_sleuth(
+        "query", "-c", 'show(rag.scope().named("Big"))', "--sandbox", "monty", cwd=repo
+    )
+    assert shown.stdout.count("def method_number_") == 80

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.http.harness import until
 from tests.scripted import serving
-from tests.service.harness import until
 from tests.services import require
 from tests.tenants.harness import MARKS, Model, Process, add_tenants, environment
 
@@ -98,7 +98,12 @@ def running_cluster(embedding_folder):
             stack.callback(cluster.service, name, "stop")
         url = stack.enter_context(serving(cluster.model))
         stack.callback(lambda: [each.kill() for each in (*cluster.apis, *cluster.workers)])
-        cluster.start(url, embedding_folder)
+        try:
+            cluster.start(url, embedding_folder)
+        except BaseException:
+            for each in (*cluster.apis, *cluster.workers):
+                print(*each.lines()[-15:], "", sep="\n")
+            raise
         yield cluster
 
 

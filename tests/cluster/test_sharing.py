@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.http.harness import assert_whole, events, refused
 from tests.scripted import CLAIM
-from tests.service.harness import assert_whole, events, refused
 from tests.tenants import isolation
 from tests.tenants.harness import Process, marked_repository, sleuth
 

@@ -7,8 +7,8 @@ import httpx2
 import pytest
 
 from tests.cluster.test_sharing import begin, follow
+from tests.http.harness import FINAL, assert_whole, events, until, up_to_the_model
 from tests.scripted import CLAIM
-from tests.service.harness import FINAL, assert_whole, events, until, up_to_the_model
 from tests.tenants.harness import sleuth
 
 pytestmark = pytest.mark.xdist_group("cluster")

@@ -1,19 +1,21 @@
 import csv
 import json
 import subprocess
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 from lxml import html
 
 from sleuth import Sleuth, SleuthError
+from sleuth.client import saved_runs
 from sleuth.evaluation.ledger import Ledger
 from sleuth.evaluation.records import read_records
 from sleuth.evaluation.runner import Options, evaluate
 from sleuth.evaluation.stats import stats_of
 from sleuth.llm.protocol import ModelError
+from sleuth.runs.services import Services
 from sleuth.settings import load_settings
-from sleuth.state.runs import Runs
 from tests.research.test_deep import Team
 from tests.scripted import ANSWER, CLAIM, PROGRAM, Script
 
@@ -44,15 +46,16 @@ class Pupil(Script):
 
 
 @pytest.fixture
-def run(repo, tmp_path, monkeypatch, some_provider):
+def run(repo, tmp_path, use_model):
     async def run(model, rows=ROWS, **options):
-        monkeypatch.setattr("sleuth.evaluation.runner.open_model", lambda *_: model)
+        use_model(model)
         path = tmp_path / "set.jsonl"
         path.write_text("\n".join(map(json.dumps, rows)))
         options = Options(
             **{"repo": str(repo), "use_model": bool(model), "concurrency": 1, **options}
         )
-        return await evaluate(path, tmp_path / "out", load_settings(sandbox="monty"), options)
+        async with aclosing(Services(load_settings(sandbox="monty"))) as services:
+            return await evaluate(path, tmp_path / "out", services, options)
 
     return run
 
@@ -201,7 +204,8 @@ def test_stats_keep_abstentions_apart(scripted):
         Script(PROGRAM, ANSWER, judge=str.upper),
     ):
         scripted(script).ask("How is tax added?")
-    stats = stats_of(Runs.open(load_settings().home).list())
+    with saved_runs(load_settings()) as runs:
+        stats = stats_of(runs, 20)
     assert (stats.runs, stats.judged, stats.mean_score) == (3, 3, 0.5)
     assert (stats.failure_rate, stats.abstention_rate) == (1 / 3, 1 / 3)
 

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from sleuth import processes
 from sleuth.index import linkers, pool
 from sleuth.index.linking.shard import Shard
 from tests.index.project import Project
@@ -33,7 +34,7 @@ FAULT = """
 import sleuth.index.linking.shard as shard
 real = shard.Shard.{0}
 shard.Shard.{0} = lambda self, paths: os._exit(9) if "user4.py" in paths else real(self, paths)
-serve("""
+importlib."""
 
 
 def graph(project, **settings):
@@ -71,7 +72,9 @@ def test_an_edit_that_many_files_read_is_linked_by_workers_and_here(project, ser
 
 @pytest.mark.parametrize("step", ["first_pass", "second_pass"])
 def test_a_worker_that_dies_loses_no_links(project, serial, monkeypatch, step):
-    monkeypatch.setattr(pool, "_PROGRAM", pool._PROGRAM.replace("\nserve(", FAULT.format(step)))
+    monkeypatch.setattr(
+        processes, "_PROGRAM", processes._PROGRAM.replace("\nimportlib.", FAULT.format(step))
+    )
     assert graph(project) == serial
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from sleuth import processes
 from sleuth.index import pool, readers
 from tests.index.project import Project
 
@@ -19,11 +20,11 @@ FAULT = """
 import sleuth.index.formats.source as source, time
 parse = source.parse_code
 source.parse_code = lambda path, *rest: {} if path == "bad.py" else parse(path, *rest)
-serve("""
+importlib."""
 
 
 def faulty(fault):
-    return pool._PROGRAM.replace("\nserve(", FAULT.format(fault))
+    return processes._PROGRAM.replace("\nimportlib.", FAULT.format(fault))
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def project(tmp_path, monkeypatch):
 )
 def test_a_crash_or_a_hang_costs_that_file_only(project, monkeypatch, fault, batch_bytes, reason):
     monkeypatch.setattr(readers, "_BATCH_BYTES", batch_bytes)
-    monkeypatch.setattr(pool, "_PROGRAM", faulty(fault))
+    monkeypatch.setattr(processes, "_PROGRAM", faulty(fault))
     monkeypatch.setattr(pool, "SECONDS_PER_FILE", 2)
     assert list(project.spans()) == ["a.py::a", "c.py::c"]
     assert project.skipped()["bad.py"].startswith(reason)
@@ -64,13 +65,14 @@ def test_a_worker_imports_nothing_from_the_current_folder(project, monkeypatch):
 
 SCRIPT = """
 from pathlib import Path
+from sleuth import processes
 from sleuth.index import pool, readers
 from sleuth.index.refresh import refresh
 from sleuth.index.repository import locate
 from sleuth.settings import Settings
 
 print("started")
-readers.PARALLEL_FROM_BYTES, pool._PROGRAM = 0, {program!r}
+readers.PARALLEL_FROM_BYTES, processes._PROGRAM = 0, {program!r}
 try:
     print(refresh(locate("project", Path("home")), Settings(home="home")).parsed)
 except KeyboardInterrupt:
@@ -86,7 +88,7 @@ def start(tmp_path, program):
 
 
 def test_a_script_needs_no_main_guard(tmp_path):
-    assert start(tmp_path, pool._PROGRAM).communicate()[0] == "started\n3\n"
+    assert start(tmp_path, processes._PROGRAM).communicate()[0] == "started\n3\n"
 
 
 def eventually(condition):

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from sleuth.judge.checking import read_rulings
 from sleuth.judge.citations import Verifier
 from sleuth.judge.judge import Judge
 from sleuth.judge.relevance import Relevance
@@ -210,3 +211,11 @@ def test_relevance_rises_with_stems_names_and_filters():
     ]
     assert scores == sorted(set(scores))
     assert (scores[0], rate(Piece("function follow"), "redirects followed safely")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("reason", "read"), [(r'"half \ud83d"', "half \ufffd"), (r'"whole \ud83d\ude42",', "whole 🙂")]
+)
+def test_escapes_in_a_reply_give_text_that_can_be_saved(reason, read):
+    reply = f'{{"claims": [{{"id": 1, "status": "supported", "reason": {reason}}}]}}'
+    assert read_rulings(reply)[1].reason == read

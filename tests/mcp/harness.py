@@ -8,14 +8,14 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 from mcp import Client, StdioServerParameters
 
 from sleuth.llm.usage import estimate_tokens
-from sleuth.mcp.budget import MAX_TOKENS
-from sleuth.state.runs import Runs
+from sleuth.server.mcp.budget import MAX_TOKENS
 from tests.conftest import FOREIGN
+from tests.saved import runs_in
 
 PATIENCE = 60
 
@@ -120,5 +120,5 @@ async def until(condition):
 
 
 def latest_run(home):
-    with closing(Runs.open(home, "default")) as runs:
+    with runs_in(home) as runs:
         return runs.list()[0]

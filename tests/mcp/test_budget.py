@@ -1,8 +1,8 @@
 from sleuth.chat.records import TurnResult
 from sleuth.judge.verdict import Citation, Claim, decide
 from sleuth.llm.usage import estimate_tokens
-from sleuth.mcp.asking import answer_of
-from sleuth.mcp.budget import MAX_TOKENS
+from sleuth.server.mcp.asking import answer_of
+from sleuth.server.mcp.budget import MAX_TOKENS
 
 
 def turn(answer, citations, claims):

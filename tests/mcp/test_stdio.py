@@ -28,9 +28,9 @@ from tests.scripted import PROGRAM, serving
 
 NOISY = """
 import atexit, os, subprocess, sys
-from sleuth.hosting import reading
+from sleuth.workspace import operations
 
-search, early = reading.search, sys.stdout
+search, early = operations.search, sys.stdout
 CHILD = "import sys; print('a child read', repr(sys.stdin.read()))"
 
 def noisy(*arguments):
@@ -40,7 +40,7 @@ def noisy(*arguments):
     subprocess.run([sys.executable, "-c", CHILD], check=True)
     return search(*arguments)
 
-reading.search = noisy
+operations.search = noisy
 atexit.register(print, "a library prints at exit")
 """
 STUCK_IMPORT = """
@@ -48,7 +48,7 @@ import sys, threading
 
 class Stuck:
     def find_spec(self, name, *_):
-        if name in ("numpy", "sqlalchemy", "docker", "tree_sitter", "sleuth.hosting"):
+        if name in ("numpy", "sqlalchemy", "docker", "tree_sitter", "sleuth.runs"):
             threading.Event().wait()
 
 sys.meta_path.insert(0, Stuck())

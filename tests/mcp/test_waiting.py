@@ -9,7 +9,7 @@ from tests.chat.scripted import ChatScript
 from tests.mcp.harness import Held, call, environment, over_stdio, refusal
 from tests.scripted import ANSWER, CLAIM, serving
 
-IMPATIENT = "import sleuth.mcp.call\nsleuth.mcp.call.WAIT_SECONDS = 1"
+IMPATIENT = "import sleuth.server.mcp.call\nsleuth.server.mcp.call.WAIT_SECONDS = 1"
 
 
 async def persist(client, tool, past, **arguments):

@@ -1,7 +1,13 @@
+import shutil
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from sleuth import Sleuth
-from sleuth.query.embedder import Embedder
+from sleuth.query.embedder import Embedder, EmbeddingError
+from sleuth.query.semantic import RETRY_SECONDS, Semantic
+from sleuth.settings import load_settings
 from tests.query.helpers import scopes, step, write
 
 
@@ -91,3 +97,17 @@ def test_a_model_that_cannot_be_had_leaves_word_search(repo, run_sleuth, closed_
 def test_a_folder_with_no_model_is_named(repo, tmp_path):
     report = Sleuth(repo, embedding_model=str(tmp_path)).search("tax")
     assert f"{tmp_path} holds no embedding model" in report.notes[0]
+
+
+def test_a_failure_to_load_the_model_is_tried_again_after_a_while(
+    embedding_folder, tmp_path, monkeypatch
+):
+    semantic = Semantic(load_settings(embedding_model=str(tmp_path / "later")), "shop")
+    with pytest.raises(EmbeddingError, match="no embedding model"):
+        semantic.embed_query("tax")
+    shutil.copytree(embedding_folder, tmp_path / "later")
+    with pytest.raises(EmbeddingError, match="no embedding model"):
+        semantic.embed_query("tax")
+    later = time.monotonic() + RETRY_SECONDS
+    monkeypatch.setattr("sleuth.query.semantic.time", SimpleNamespace(monotonic=lambda: later))
+    assert len(semantic.embed_query("tax")) == 384

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -97,3 +98,12 @@ def test_a_malformed_split_is_corrected_once_and_then_done_without(scripted):
     assert "parts.0.specialist" in team.heard["split"][-1]
     assert result.verdict.valid
     assert any("split was unreadable" in note for note in result.notes)
+
+
+def test_a_first_part_that_the_graph_answers_leaves_the_others_their_search(scripted):
+    asked = ["Who calls add_tax?", "How is a card charged?"]
+    team = Team(json.dumps({"parts": [{"specialist": "graph", "question": q} for q in asked]}))
+    scripted(team).ask(QUESTION, deep=True)
+    opening = team.heard["graph"][1]
+    assert "named('add_tax').callers()" in opening
+    assert re.findall(r"search\('(.*?)'", opening) == [asked[1]]

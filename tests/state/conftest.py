@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from sleuth.settings import load_settings
-from sleuth.state.opening import open_state
+from sleuth.state.database import open_state
 from sleuth.state.runs import Runs
 
 

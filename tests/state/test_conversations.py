@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from sleuth.state.conversations import Carried, Conversations, UnknownConversation
-from sleuth.state.database import Database
-from sleuth.state.memory import MemoryDatabase
 from sleuth.state.postgres import PostgresDatabase
+from sleuth.state.sqlite import MemoryDatabase, SqliteDatabase
 
 ODD = "価格 \0 \ud800 '; --"
 
@@ -16,7 +15,7 @@ ODD = "価格 \0 \ud800 '; --"
 @pytest.fixture(params=["sqlite", "postgresql", "memory"])
 def database(request, tmp_path):
     kinds = {
-        "sqlite": lambda: Database(tmp_path),
+        "sqlite": lambda: SqliteDatabase(tmp_path),
         "postgresql": lambda: PostgresDatabase(request.getfixturevalue("postgres_url")),
         "memory": MemoryDatabase,
     }
@@ -73,7 +72,7 @@ def test_every_format_opens(tmp_path, number, titles):
         connection.executescript(
             Path(__file__).with_name(f"format_{number}.sql").read_text("utf-8")
         )
-    with closing(Database(tmp_path)) as opened:
+    with closing(SqliteDatabase(tmp_path)) as opened:
         store = Conversations(opened, "default", "/shop")
         assert [found.title for found in store.list()] == titles
         current = store.current_or_new("default")

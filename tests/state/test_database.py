@@ -10,13 +10,15 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from sleuth.state import database, schema
+from sleuth.state import database, schema, sqlite
 from sleuth.state.configs import Configs
-from sleuth.state.database import Database, StateError
+from sleuth.state.database import open_state
 from sleuth.state.jobs import Jobs
-from sleuth.state.opening import open_state
+from sleuth.state.protocol import StateError
 from sleuth.state.runs import Run, Runs
+from sleuth.state.sqlite import SqliteDatabase
 from sleuth.state.tenants import Tenants
+from tests.saved import runs_in
 from tests.state.test_tenants import TERMS
 
 FORMAT_1 = Path(__file__).with_name("format_1.sql").read_text(encoding="utf-8")
@@ -25,9 +27,10 @@ SAVE = """
 import sys
 from pathlib import Path
 from sleuth.state.runs import Runs
+from sleuth.state.sqlite import SqliteDatabase
 print(flush=True)
 run_id = input()
-runs = Runs.open(Path(sys.argv[1]))
+runs = Runs(SqliteDatabase(Path(sys.argv[1])), "default")
 runs.start(run_id, "/shop", "?", None)
 print([runs.append(run_id, {}) for _ in range(20)][-1], "alembic" in sys.modules)
 """
@@ -40,7 +43,8 @@ def execute(home, script):
 
 def test_the_migrations_give_the_declared_schema(settings):
     with closing(open_state(settings)) as opened, opened.reading() as connection:
-        context = MigrationContext.configure(connection)
+        ours = {"include_name": lambda name, *_: not str(name).startswith("procrastinate_")}
+        context = MigrationContext.configure(connection, opts=ours)
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == str(database.FORMAT)
         for table in schema.metadata.sorted_tables:  # Alembic does not compare primary keys
@@ -50,7 +54,7 @@ def test_the_migrations_give_the_declared_schema(settings):
 
 def test_format_1_always_opens(tmp_path):
     execute(tmp_path, FORMAT_1)
-    with closing(Runs.open(tmp_path)) as runs:
+    with runs_in(tmp_path) as runs:
         assert runs.list() == [
             Run(
                 "7f3a",
@@ -71,15 +75,16 @@ def test_format_1_always_opens(tmp_path):
 
 def test_format_3_always_opens(tmp_path):
     execute(tmp_path, Path(__file__).with_name("format_3.sql").read_text(encoding="utf-8"))
-    with closing(Runs.open(tmp_path)) as runs:
+    with runs_in(tmp_path) as runs:
         (one,) = runs.examples("/shop").list()
         assert (one.question, one.programs) == ("Who calls total?", ['print("価格")'])
         assert (one.score, one.good, runs.get(one.run_id).mark) == (0.9, True, "good")
 
 
-def test_format_4_always_opens(tmp_path):
-    execute(tmp_path, Path(__file__).with_name("format_4.sql").read_text(encoding="utf-8"))
-    with closing(Database(tmp_path)) as opened:
+@pytest.mark.parametrize("name", ["format_4.sql", "format_5.sql"])
+def test_a_format_with_tenants_always_opens(tmp_path, name):
+    execute(tmp_path, Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    with closing(SqliteDatabase(tmp_path)) as opened:
         tenant, _ = Tenants(opened).identify("sleuth_" + "0" * 48)
         assert (tenant.id, tenant.terms) == ("acme", TERMS)
         assert Configs(opened, "acme").read() == {"profile": "general"}
@@ -106,11 +111,11 @@ def test_a_migration_that_fails_leaves_nothing_behind(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(database, "migrate", interrupted)
-        Runs.open(tmp_path)
+        patch.setattr(sqlite, "migrate", interrupted)
+        SqliteDatabase(tmp_path)
     with closing(sqlite3.connect(tmp_path / "state.db")) as connection:
         assert connection.execute("SELECT * FROM sqlite_master").fetchall() == []
-    with closing(Runs.open(tmp_path)) as runs:
+    with runs_in(tmp_path) as runs:
         assert runs.list() == []
 
 
@@ -130,7 +135,7 @@ def test_a_database_that_cannot_be_read_is_left_alone(tmp_path, script, mangle, 
     execute(tmp_path, script)
     path = tmp_path / "state.db"
     path.write_bytes(before := mangle(path.read_bytes()))
-    with pytest.raises(StateError, match=message) as caught, closing(Runs.open(tmp_path)) as runs:
+    with pytest.raises(StateError, match=message) as caught, runs_in(tmp_path) as runs:
         runs.list()
     assert str(path) in str(caught.value) and "\n" not in str(caught.value)
     assert path.read_bytes() == before
@@ -138,15 +143,16 @@ def test_a_database_that_cannot_be_read_is_left_alone(tmp_path, script, mangle, 
 
 def test_an_unreadable_row_is_reported_and_kept(tmp_path):
     execute(tmp_path, FORMAT_1 + "UPDATE runs SET result = '{';")
-    with pytest.raises(StateError, match="damaged"), closing(Runs.open(tmp_path)) as runs:
+    with pytest.raises(StateError, match="damaged"), runs_in(tmp_path) as runs:
         runs.list()
     with closing(sqlite3.connect(tmp_path / "state.db")) as connection:
         assert connection.execute("SELECT result FROM runs").fetchall() == [("{",)]
 
 
 def test_a_full_disk_is_one_line_and_loses_nothing(tmp_path):
-    opened = Database(tmp_path)
-    with closing(Runs(opened, "default")) as runs:
+    opened = SqliteDatabase(tmp_path)
+    with closing(opened):
+        runs = Runs(opened, "default")
         runs.start("r1", "/shop", "?", None)
         runs.append("r1", {"kept": True})
         with opened.reading() as connection:  # SQLite reports this limit as it does a full disk
@@ -160,13 +166,13 @@ def test_a_full_disk_is_one_line_and_loses_nothing(tmp_path):
 def test_a_home_that_is_a_file_names_the_cure(tmp_path):
     (tmp_path / "home").touch()
     with pytest.raises(StateError, match="set SLEUTH_HOME"):
-        Runs.open(tmp_path / "home")
+        SqliteDatabase(tmp_path / "home")
 
 
 def test_a_lock_held_too_long_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.05)
     with (
-        closing(Runs.open(tmp_path)) as runs,
+        runs_in(tmp_path) as runs,
         closing(sqlite3.connect(tmp_path / "state.db")) as other,
     ):
         other.execute("BEGIN IMMEDIATE")
@@ -177,7 +183,7 @@ def test_a_lock_held_too_long_is_reported(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
 def test_only_the_owner_can_read_it(tmp_path):
-    with closing(Runs.open(tmp_path)) as runs:
+    with runs_in(tmp_path) as runs:
         runs.start("r1", "/shop", "?", None)
         for name in ("state.db", "state.db-wal", "state.db-shm"):
             assert (tmp_path / name).stat().st_mode & 0o777 == 0o600

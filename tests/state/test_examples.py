@@ -1,5 +1,3 @@
-from contextlib import closing
-
 from sleuth.state import examples
 from sleuth.state.runs import Runs
 
@@ -39,8 +37,8 @@ def test_a_bad_mark_or_deleting_the_run_removes_its_example(runs):
 
 def test_tenants_and_repositories_are_apart(runs, database):
     teach(runs, "a")
-    with closing(Runs(database, "other")) as others:
-        teach(others, "a")
-        others.mark("a", "bad")
-        assert (others.examples("/shop").clear(), runs.examples("/bank").clear()) == (0, 0)
+    others = Runs(database, "other")
+    teach(others, "a")
+    others.mark("a", "bad")
+    assert (others.examples("/shop").clear(), runs.examples("/bank").clear()) == (0, 0)
     assert (kept(runs), runs.get("a").mark) == (["a"], None)

@@ -12,15 +12,16 @@ import pytest
 
 from sleuth.state.conversations import Carried, Conversations
 from sleuth.state.copying import copy_state
-from sleuth.state.database import Database, StateError
 from sleuth.state.postgres import PostgresDatabase
+from sleuth.state.protocol import StateError
+from sleuth.state.sqlite import SqliteDatabase
 from sleuth.state.tenants import Tenants, Terms
 from tests.state.test_tenants import populate, rows
 
 
 @pytest.fixture
 def source(tmp_path):
-    with closing(Database(tmp_path)) as opened:
+    with closing(SqliteDatabase(tmp_path)) as opened:
         yield opened
 
 
@@ -108,7 +109,7 @@ def test_a_strangers_tenant_of_the_same_id_gets_nothing(source, target):
 def test_every_format_can_be_copied(path, target, tmp_path):
     with closing(sqlite3.connect(tmp_path / "state.db")) as connection:
         connection.executescript(path.read_text("utf-8"))
-    with closing(Database(tmp_path)) as source:
+    with closing(SqliteDatabase(tmp_path)) as source:
         copy_state(source, target)
         assert rows(target) == rows(source) | {"jobs": [], "job_files": []}
         assert any(rows(target).values())

@@ -9,8 +9,8 @@ from sleuth.sources import Registered
 from sleuth.state import quota, schema
 from sleuth.state.configs import Configs
 from sleuth.state.conversations import Carried, Conversations
-from sleuth.state.fencing import FencedOut
 from sleuth.state.jobs import Jobs
+from sleuth.state.protocol import FencedOut
 from sleuth.state.quota import OverLimit, Quota
 from sleuth.state.runs import Runs
 from sleuth.state.tenants import Tenants, Terms, while_it_exists
@@ -36,9 +36,17 @@ def populate(database, tenant_id):
     talks.append(talks.new("vim").id, [{"n": 1}, {"n": 2}], Carried("so far", 1, {"a": 1}), "Title")
     Configs(database, tenant_id).change(lambda _: {"profile": "general"})
     Quota(database, tenant).count_tokens(5_000_000_000)
-    jobs = Jobs(database, tenant_id)
-    jobs.add("j1", "evaluation", "evaluations", {"version": 1})
-    jobs.keep_files("j1", {"results.csv": b"\xef\xbb\xbfid\0"})
+    job = {
+        "id": "j1",
+        "kind": "evaluation",
+        "lane": "evaluations",
+        "payload": "{}",
+        "status": "done",
+    }
+    counts = {"attempt": 1, "deaths": 0, "created_at": datetime.now(UTC)}
+    with database.writing() as connection:  # by hand, since SQLite has no queue
+        connection.execute(schema.jobs.insert(), {"tenant": tenant_id, **job, **counts})
+    Jobs(database, tenant_id).keep_files("j1", {"results.csv": b"\xef\xbb\xbfid\0"})
     return key
 
 
@@ -91,13 +99,13 @@ def test_removal_empties_every_table_of_that_tenant_alone(database):
 
 def test_a_removed_tenant_cannot_write_for_its_successor(database):
     tenants = Tenants(database)
-    jobs = Jobs(while_it_exists(database, tenants.add("one", Terms())[0]), "one")
+    runs = Runs(while_it_exists(database, tenants.add("one", Terms())[0]), "one")
     tenants.update("one", lambda _: TERMS)
-    jobs.add("a", "index", "lane", {})
+    runs.start("a", "/shop", "?", None)
     tenants.remove("one")
     tenants.add("one", Terms())
     with pytest.raises(FencedOut):
-        jobs.add("b", "index", "lane", {})
+        runs.start("b", "/shop", "?", None)
 
 
 def test_changes_at_once_are_all_kept(database):

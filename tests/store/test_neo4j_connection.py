@@ -113,5 +113,5 @@ def test_a_wrong_url_is_refused_and_not_repeated(monkeypatch, url):
 
 def test_without_a_store_the_driver_is_not_imported(repo, run_sleuth):
     done = run_sleuth("search", "tax", "--repo", repo, PYTHONPROFILEIMPORTTIME="1")
-    assert "sleuth.api.workspace" in done.stderr
+    assert "sleuth.workspace.workspace" in done.stderr
     assert "neo4j" not in done.stderr

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from sleuth import Sleuth, SleuthError, UsageError
-from sleuth.api.checks import run_checks
-from sleuth.api.workspace import Workspace
 from sleuth.cli import repos
+from sleuth.cli.checks import run_checks
 from sleuth.index import commits
 from sleuth.query.embedder import Embedder
 from sleuth.settings import default_home, load_settings
+from sleuth.workspace.workspace import Workspace
 from tests.index.project import Project, git
 from tests.query.helpers import named, scopes, step, write
 from tests.scripted import ANSWER, CLAIM, PROGRAM, Script, serving

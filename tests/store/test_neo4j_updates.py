@@ -135,7 +135,7 @@ def test_an_update_that_stops_at_any_write_leaves_a_whole_index(
 
 KILLED = """
 import json, os, sys
-from sleuth.api.workspace import Workspace
+from sleuth.workspace.workspace import Workspace
 from sleuth.settings import load_settings
 from sleuth.store.neo4j import leases
 leases.TURN_SECONDS = 1

@@ -15,9 +15,9 @@ import httpx2
 
 from tests.chat.scripted import ChatScript, latest
 from tests.conftest import FOREIGN
+from tests.http.harness import until
 from tests.research.test_asking_back import ASK
 from tests.scripted import ANSWER
-from tests.service.harness import until
 
 MARKS = {"acme": "onlyacmeknows", "globex": "onlyglobexknows"}
 EVERY_QUERY = """

@@ -3,8 +3,8 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.http.harness import events
 from tests.scripted import CLAIM
-from tests.service.harness import events
 from tests.tenants.harness import EVERY_QUERY, MARKS, Mcp
 
 _FILE = {"file": "shop/tax.py"}

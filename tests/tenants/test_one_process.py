@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from sleuth.service.access import Access
+from sleuth.server.http.access import Access
 from sleuth.sources import Registered
 from sleuth.state.tenants import Tenants, Terms
+from tests.http.harness import events, refused, running, until
 from tests.scripted import CLAIM, serving
-from tests.service.harness import events, refused, running, until
 from tests.tenants import isolation
 from tests.tenants.harness import MARKS, Mcp, Model, Process, add_tenants, environment, sleuth
 
@@ -156,7 +156,7 @@ def test_a_tenants_successor_and_the_servers_keys_get_nothing_of_it(tmp_path, re
     monkeypatch.setenv("SLEUTH_API_KEYS", "the-operators")
     terms = Terms(repositories=[Registered("shop", str(repo), "shop")])
     with running(tmp_path, access=Access.for_address("127.0.0.1")) as server:
-        tenants = Tenants(server.hosting.shared.database())
+        tenants = Tenants(server.runtime.services.database())
         for _ in range(2):
             key = tenants.add("default", terms)[1]
             with server.client(Authorization=f"Bearer {key}") as client:
@@ -171,7 +171,7 @@ def test_a_tenants_successor_and_the_servers_keys_get_nothing_of_it(tmp_path, re
 def test_a_repository_that_is_lost_or_taken_away_goes_alone(tmp_path, repo, some_provider):
     shop, lost = Registered("shop", str(repo), "shop"), Registered("lost", f"{repo}-moved", "lost")
     with running(tmp_path) as server:
-        tenants = Tenants(server.hosting.shared.database())
+        tenants = Tenants(server.runtime.services.database())
         key = tenants.add("acme", Terms(repositories=[shop, lost], settings={"model": "openai:x"}))[
             1
         ]

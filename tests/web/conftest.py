@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from tests.service.harness import running
+from tests.http.harness import running
 from tests.services import missing
 from tests.web.stage import FILES, Tab
 
@@ -48,7 +48,7 @@ def server(shared_server):
     script.go.set()
     script.replies = []
     script.then, script.judge, script.roles = before
-    (shared_server.hosting.settings.home / "settings.json").unlink(missing_ok=True)
+    (shared_server.runtime.settings.home / "settings.json").unlink(missing_ok=True)
 
 
 @pytest.fixture

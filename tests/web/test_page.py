@@ -6,12 +6,12 @@ import threading
 
 from playwright.sync_api import expect
 
-from sleuth.service.access import Access
+from sleuth.server.http.access import Access
 from sleuth.sources import Registered
 from sleuth.state.tenants import Tenants, Terms
 from tests.chat.scripted import rewrites
+from tests.http.harness import running, until
 from tests.scripted import ANSWER, CLAIM, PROGRAM, rulings
-from tests.service.harness import running, until
 from tests.web.stage import CHAIN, answering, showing
 
 ASK = "<ask><question>Which tax?</question><option>Sales</option><option>Income</option></ask>"
@@ -72,7 +72,7 @@ def test_stop_ends_the_run_and_gives_the_question_back(tab, server):
     tab.button("Stop").click()
     expect(tab(".answer")).to_contain_text("Stopped")
     expect(tab("#question")).to_have_value("How is tax added?")
-    assert list(server.hosting.runs.active()) == []
+    assert server.runtime.runner.running_here == []
 
 
 def test_a_stream_that_breaks_within_an_event_resumes_without_doubling(tab, server):
@@ -393,7 +393,7 @@ def test_a_key_is_asked_for_and_without_a_model_there_is_evidence(open_tab, tmp_
 
 def test_a_tab_shows_only_what_its_present_key_may_read(open_tab, tmp_path):
     with running(tmp_path) as server:
-        tenants = Tenants(server.hosting.shared.database())
+        tenants = Tenants(server.runtime.services.database())
         terms = Terms(repositories=[Registered("shop", str(server.folders[0]), "shop")])
         keys = [tenants.add(name, terms)[1] for name in ("acme", "globex")]
         until(lambda: server.client().get("/api/health").json()["key_required"])
@@ -413,7 +413,7 @@ def test_a_tab_shows_only_what_its_present_key_may_read(open_tab, tmp_path):
 
 
 def test_indexing_is_shown_until_it_ends(open_tab, server, monkeypatch):
-    hosted = server.hosting.repositories.get("shop")
+    hosted = server.runtime.repositories.get("shop")
     state = hosted.state
     parsing = {"status": "indexing", "stage": "parsing", "done": 3, "total": 11}
     held = state.model_copy(update={"index": state.index.model_copy(update=parsing)})

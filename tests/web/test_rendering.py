@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lxml import html as dom
 
 from sleuth.judge.verdict import Citation
-from sleuth.web import calls, highlight, markdown, page
+from sleuth.server.web import calls, highlight, markdown, page
 
 TAX = Citation(kind="lines", file="shop/tax.py", start_line=11, end_line=12, verified=True)
 CHIP = '<button class="cite" data-cite="0" type="button">shop/tax.py:11-12</button>'

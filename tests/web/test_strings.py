@@ -7,16 +7,16 @@ import pytest
 
 import sleuth
 from sleuth.graph import Certainty
-from sleuth.hosting.reports import IndexState, VectorState
-from sleuth.hosting.runs import Cause
 from sleuth.judge.verdict import ClaimStatus
 from sleuth.research.approach import Specialist
 from sleuth.research.events import Intent, Stage
 from sleuth.research.replies import NextAction, Quality
-from sleuth.web import markdown, page
+from sleuth.runs.events import Cause
+from sleuth.server.web import markdown, page
+from sleuth.workspace.status import IndexState, VectorState
 
 PACKAGE = Path(sleuth.__file__).parent
-STATIC = PACKAGE / "web" / "static"
+STATIC = PACKAGE / "server" / "web" / "static"
 ENGLISH, FRENCH = (json.loads((STATIC / f"{name}.json").read_bytes()) for name in ("en", "fr"))
 PLACEHOLDER = re.compile(r"\{\w+\}")
 

@@ -6,20 +6,18 @@ from contextlib import aclosing
 from pathlib import PurePosixPath
 from typing import Literal
 
-import json_repair
-
 from sleuth.chat.agents import Config
 from sleuth.chat.prompts import PromptError, PromptName, Variables, default_prompt, render
-from sleuth.chat.records import TurnRequest
 from sleuth.errors import SleuthError
 from sleuth.llm.protocol import Message, Model, ModelError, Reply, Request, Retrying
-from sleuth.llm.text import as_data, whole_reply, without_thinking
+from sleuth.llm.text import as_data, read_json, whole_reply, without_thinking
 from sleuth.llm.usage import Usage, estimate_tokens
 from sleuth.research.background import Transcript
 from sleuth.research.events import AnswerText, Emit, Notice, Step
+from sleuth.research.question import Question
 from sleuth.resources import render_prompt
 from sleuth.settings import Settings
-from sleuth.state.workers import in_worker
+from sleuth.threads import in_thread
 
 REPLY_TOKENS = 400
 REPLYING = Step(stage="reply", text="Replying")
@@ -36,20 +34,21 @@ class Calls:
         self,
         light_model: Callable[[], Awaitable[Model]],
         config: Config,
-        request: TurnRequest,
+        question: Question,
         history: str,
         repository: str,
         emit: Emit,
         settings: Settings,
     ) -> None:
         self.usage = Usage()
+        self.has_history = bool(history)
         self._light_model = light_model
         self._config = config
-        self._request = request
+        self._question = question
         self._emit = emit
         self._settings = settings
         self._variables = Variables(
-            query=as_data(request.message),
+            query=as_data(question.message),
             history=history,
             repository=PurePosixPath(repository.replace("\\", "/")).name.removesuffix(".git"),
             intents=config.detect_intents,
@@ -58,24 +57,20 @@ class Calls:
         )
 
     async def json(self, prompt: Literal["analyzer", "rewriting"]) -> object:
-        text = await self._light(await in_worker(lambda: self._prompted(prompt, to_user=False)))
-        try:
-            return json_repair.loads(text)
-        except (ValueError, RecursionError):
-            return None
+        return read_json(await self._light(await in_thread(self._prompted, prompt, to_user=False)))
 
     async def summary(self, older: Transcript, chars: int) -> str:
         def request() -> Request:
             message = Message("user", older.render(chars))
             return Request(render_prompt("summary"), (message,), REPLY_TOKENS, cache=False)
 
-        return await self._light(await in_worker(request))
+        return await self._light(await in_thread(request))
 
     async def reply(
         self, model: Model, prompt: Literal["greeting", "chitchat", "out_of_scope"]
     ) -> Reply:
         """Stream a reply that needs no research."""
-        request = await in_worker(lambda: self._prompted(prompt, to_user=True))
+        request = await in_thread(self._prompted, prompt, to_user=True)
         self._emit(REPLYING)
         text, sent = "", ""
         async with aclosing(model.stream(request)) as stream:
@@ -104,10 +99,10 @@ class Calls:
             raise CallFailed(f"The setting 'prompt_{name}' is wrong: {error}.") from None
         content = render_prompt(
             "message",
-            query=self._request.message,
+            query=self._question.message,
             history=self._variables.history,
-            file=self._request.file,
-            selection=self._request.selection,
+            file=self._question.file,
+            selection=self._question.selection,
             language=to_user and self._config.response_language,
             audience=to_user and self._settings.tenant_name,
             tone=to_user and self._settings.tone,

@@ -1,4 +1,4 @@
-"""Reads and changes the settings of conversations in settings.json. Every call here blocks."""
+"""Reads and changes the settings of conversations. Every call here blocks."""
 
 import json
 import os
@@ -6,27 +6,15 @@ import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from sleuth.chat.agents import PROFILES, Agents, Config, default_prompts
+from sleuth.chat.agents import PROFILES, Config
 from sleuth.errors import SleuthError, UsageError, did_you_mean
 from sleuth.settings import SETTINGS_VERSION, read_settings_file
-
-__all__ = [
-    "PROFILES",
-    "Agents",
-    "Config",
-    "ConfigError",
-    "Values",
-    "default_prompts",
-    "load",
-    "modified",
-    "reset",
-    "update",
-]
+from sleuth.state.configs import Configs
 
 LOCK_SECONDS = 30
 _TOP_LEVEL = ("profile", "response_language")
@@ -43,50 +31,97 @@ class ConfigError(UsageError):
         self.reason = reason
 
 
-def load(home: Path, **flags: str | None) -> Config:
-    """Read afresh. For a top-level setting a flag, and then its variable, beats the file."""
-    path, stored = home / "settings.json", in_file(home)
-    given = _variables() | {name: value for name, value in flags.items() if value}
-    try:
-        return _resolve(stored | given)
-    except ConfigError as error:
-        if error.field in given:
-            raise
-        raise SleuthError(f"The setting {error.field!r} in {path} {error.reason}") from None
+class ConfigStore(Protocol):
+    def load(self) -> Config:
+        """Read afresh."""
+
+    def update(self, changes: Mapping[str, Any]) -> Config:
+        """Change the given fields only. None puts a field back to its profile's value."""
+
+    def reset(self) -> Config:
+        """Put every field under `agents` back to its profile's value."""
 
 
-def update(home: Path, changes: Mapping[str, Any]) -> Config:
-    """Change the given fields only. None puts a field back to its profile's value."""
-    return _rewrite(home, changing(changes))
+class ConfigFile:
+    """In settings.json. For a top-level setting a flag, and then its variable, beats the file."""
+
+    def __init__(self, home: Path, **flags: str | None) -> None:
+        self._home = home
+        self._flags = {name: value for name, value in flags.items() if value}
+
+    def load(self) -> Config:
+        given = _variables() | self._flags
+        try:
+            return _resolve(_in_file(self._home) | given)
+        except ConfigError as error:
+            if error.field in given:
+                raise
+            path = self._home / "settings.json"
+            raise SleuthError(f"The setting {error.field!r} in {path} {error.reason}") from None
+
+    def update(self, changes: Mapping[str, Any]) -> Config:
+        return _rewrite(self._home, _changing(changes))
+
+    def reset(self) -> Config:
+        return _rewrite(self._home, _resetting)
 
 
-def reset(home: Path) -> Config:
-    """Put every field under `agents` back to its profile's value."""
-    return _rewrite(home, resetting)
+class ConfigTable:
+    """In the state, for a tenant and for processes that share a queue."""
+
+    def __init__(self, configs: Callable[[], Configs], home: Path | None, *, queued: bool) -> None:
+        """Until their first change the values are those in `home`, or with none the defaults."""
+        self._configs = configs
+        self._home = home
+        self._queued = queued
+
+    def load(self) -> Config:
+        return self._resolved(self._or_first(self._configs().read()))
+
+    def update(self, changes: Mapping[str, Any]) -> Config:
+        if self._queued and changes.get("persist_history") is False:
+            raise ConfigError("persist_history", "must be true: workers share no memory.")
+        return self._change(_changing(changes))
+
+    def reset(self) -> Config:
+        return self._change(_resetting)
+
+    def _change(self, change: Callable[[Values], Values]) -> Config:
+        def changed(stored: Values | None) -> Values:
+            values = change(self._or_first(stored))
+            return _resetting(values) | _overrides(self._resolved(values))
+
+        self._configs().change(changed)
+        return self.load()
+
+    def _or_first(self, stored: Values | None) -> Values:
+        if stored is not None:
+            return stored
+        return _in_file(self._home) if self._home else {}
+
+    def _resolved(self, values: Values) -> Config:
+        """`persist_history` may have been turned off before there was a queue."""
+        return _with_variables(values | {"persist_history": True} if self._queued else values)
 
 
-def in_file(home: Path) -> Values:
+def _in_file(home: Path) -> Values:
     path = home / "settings.json"
     return _own(read_settings_file(path), path)
 
 
-def changing(changes: Mapping[str, Any]) -> Callable[[Values], Values]:
+def _changing(changes: Mapping[str, Any]) -> Callable[[Values], Values]:
     for name, value in _variables().items():
         if changes.get(name, value) != value:
             raise ConfigError(name, f"is fixed by SLEUTH_{name.upper()}. Unset that first.")
     return lambda stored: _patched(stored, _intended(stored, changes))
 
 
-def resetting(stored: Values) -> Values:
+def _resetting(stored: Values) -> Values:
     return {name: stored[name] for name in _TOP_LEVEL if stored.get(name)}
 
 
-def resolved(stored: Values) -> Config:
+def _with_variables(stored: Values) -> Config:
     return _resolve(stored | _variables())
-
-
-def to_store(values: Values, config: Config) -> Values:
-    return resetting(values) | _overrides(config)
 
 
 def modified(config: Config) -> list[str]:
@@ -178,15 +213,15 @@ def _rewrite(home: Path, change: Callable[[Values], Values]) -> Config:
         with FileLock(f"{path}.lock", timeout=LOCK_SECONDS):
             file = read_settings_file(path)
             values = change(_own(file, path))
-            config = resolved(values)
+            config = _with_variables(values)
             kept = {k: v for k, v in file.items() if k not in ("agents", *_TOP_LEVEL)}
-            kept |= resetting(values)
+            kept |= _resetting(values)
             # Only what differs is stored, so that the rest follows a change of profile.
             agents = {"agents": overrides} if (overrides := _overrides(config)) else {}
             _replace(path.resolve(), {"version": SETTINGS_VERSION, **kept, **agents})
             return config
     except Timeout:
-        raise SleuthError(f"Another program is changing {path}. Try again.") from None
+        raise SleuthError(f"Another program is _changing {path}. Try again.") from None
     except OSError as error:
         raise SleuthError(
             f"Cannot write {path}: {error.strerror}. Check its permissions and the free disk space."

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from sleuth.api.client import Sleuth, checked_text
 from sleuth.cli.options import (
     AskBack,
     Deep,
@@ -20,10 +19,12 @@ from sleuth.cli.options import (
     Verbose,
 )
 from sleuth.cli.terminal import out, out_json, say_all
+from sleuth.client import Sleuth
+from sleuth.errors import checked_text
 
 if TYPE_CHECKING:
-    from sleuth.research.events import Event
     from sleuth.research.result import Result
+    from sleuth.runs.events import Event
 
 
 def ask(

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from sleuth.api.workspace import Workspace
 from sleuth.cli.options import (
     AskBack,
     Deep,
@@ -19,6 +18,7 @@ from sleuth.cli.options import (
 )
 from sleuth.errors import UsageError
 from sleuth.settings import load_settings
+from sleuth.workspace.workspace import Workspace
 
 
 def chat(

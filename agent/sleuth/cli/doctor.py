@@ -13,12 +13,12 @@ from sleuth.errors import SleuthError, needs_extra
 from sleuth.settings import load_settings
 
 if TYPE_CHECKING:
-    from sleuth.api.checks import Check
+    from sleuth.cli.checks import Check
 
 
 def doctor(sandbox: SandboxChoice = None, as_json: Json = False) -> None:
     """Parse, embed and run a program on a small sample, and say what works."""
-    from sleuth.api.checks import run_checks
+    from sleuth.cli.checks import run_checks
 
     checks = []
     for check in chain(run_checks(sandbox), _queue_checks()):
@@ -34,13 +34,13 @@ def doctor(sandbox: SandboxChoice = None, as_json: Json = False) -> None:
 def _queue_checks() -> "Iterator[Check]":
     import asyncio
 
-    from sleuth.api.checks import Check
+    from sleuth.cli.checks import Check
 
     if not (settings := load_settings()).queue_url:
         return
     try:
         with needs_extra("SLEUTH_QUEUE_URL"):
-            from sleuth.cluster.link import check_queue
+            from sleuth.cluster.connection import check_queue
         asyncio.run(check_queue(settings))
         yield Check("queue", "ok", "Redis answers, and a worker is running")
     except SleuthError as error:

@@ -1,6 +1,7 @@
 """`sleuth eval`, `sleuth compare` and `sleuth stats`."""
 
 import sys
+from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,6 +61,7 @@ def evaluate(
 
     from sleuth.evaluation.runner import Options
     from sleuth.evaluation.runner import evaluate as run
+    from sleuth.runs.services import Services
 
     floors = [_floor(text) for text in fail_under or []]
     settings = load_settings(model=model, judge_model=judge_model, sandbox=sandbox)
@@ -78,8 +80,13 @@ def evaluate(
         max_cost=max_cost,
         max_total_tokens=max_total_tokens,
     )
-    with progress_bar() as progress:
-        summary = asyncio.run(run(questions, folder, settings, options, progress))
+
+    async def measure() -> "Summary":
+        async with aclosing(Services(settings)) as services:
+            with progress_bar() as progress:
+                return await run(questions, folder, services, options, progress)
+
+    summary = asyncio.run(measure())
     say_all(summary.notes)
     if as_json:
         out_json(summary.model_dump(mode="json"))
@@ -170,7 +177,7 @@ def stats(
     from sleuth.evaluation.stats import stats_of
 
     with open_runs() as runs:
-        figures = stats_of(runs.list(limit=last or sys.maxsize))
+        figures = stats_of(runs, last or sys.maxsize)
     if as_json:
         out_json(figures.model_dump())
         return

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from sleuth.api.client import Sleuth
 from sleuth.cli.options import Json, Repo
 from sleuth.cli.terminal import out, out_json, say
+from sleuth.client import Sleuth
 
 app = typer.Typer(help="List and clear a repository's learned examples.", no_args_is_help=True)
 

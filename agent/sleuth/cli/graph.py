@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from sleuth.api.client import MAX_PROGRAM_CHARS, Sleuth
 from sleuth.cli.options import Exclude, Include, Json, Repo, SandboxChoice
 from sleuth.cli.progress import progress_bar
 from sleuth.cli.terminal import out, out_json, say, say_all
+from sleuth.client import Sleuth
 from sleuth.errors import SleuthError, UsageError
+from sleuth.workspace.operations import MAX_PROGRAM_CHARS
 
 _LISTED_SKIPS = 40
 

@@ -29,6 +29,9 @@ from sleuth.cli import (
 from sleuth.cli.terminal import say
 from sleuth.errors import SleuthError, UsageError
 
+_LONG_LIVED = ("chat", "eval", "mcp", "serve", "worker")
+_USUAL_THRESHOLD = gc.get_threshold()
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     ask.ask,
@@ -62,11 +65,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Answers questions about a codebase, cites the lines, and checks the answer."""
+    if context.invoked_subcommand in _LONG_LIVED:
+        gc.set_threshold(*_USUAL_THRESHOLD)
 
 
 def main() -> None:

@@ -21,6 +21,6 @@ def mcp(
     sandbox: SandboxChoice = None,
 ) -> None:
     """Serve an editor over the Model Context Protocol, on stdin and stdout."""
-    from sleuth.mcp.stdio import serve
+    from sleuth.server.mcp.stdio import serve
 
     serve(repo or [], model=model, sandbox=sandbox)

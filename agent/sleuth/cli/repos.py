@@ -15,7 +15,7 @@ app = typer.Typer(no_args_is_help=True, help="List or remove the shared store's 
 @app.command("list")
 def list_repositories(as_json: Json = False) -> None:
     """List this tenant's repositories."""
-    from sleuth.api.shared import stored_repositories
+    from sleuth.workspace.published import stored_repositories
 
     stored = stored_repositories(load_settings())
     if as_json:
@@ -31,7 +31,7 @@ def list_repositories(as_json: Json = False) -> None:
 @app.command()
 def remove(name: Annotated[str, typer.Argument(help="The full name, as listed.")]) -> None:
     """Delete a repository's index from the store, for everyone."""
-    from sleuth.api.shared import remove_stored
+    from sleuth.workspace.published import remove_stored
 
     remove_stored(name, load_settings())
     say(f"Removed {name}.")

@@ -1,6 +1,6 @@
 """`sleuth runs`: the saved traces."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,6 +9,7 @@ import typer
 
 from sleuth.cli.options import Json
 from sleuth.cli.terminal import console, out, out_json, say
+from sleuth.client import saved_runs
 from sleuth.settings import load_settings
 
 if TYPE_CHECKING:
@@ -50,8 +51,8 @@ def show(run_id: RunId, as_json: Json = False) -> None:
     """Show a run: its programs, their results and the answer."""
     from sleuth.cli.answer import print_result
     from sleuth.cli.watch import log
-    from sleuth.research.events import EVENT
     from sleuth.research.result import Result
+    from sleuth.runs.events import EVENT
 
     with open_runs() as runs:
         run = runs.get(run_id)
@@ -93,10 +94,8 @@ def delete(run_id: RunId) -> None:
     say(f"Deleted run {run.id}.")
 
 
-def open_runs() -> "closing[Runs]":
-    from sleuth.state.runs import Runs
-
-    return closing(Runs.of(load_settings()))
+def open_runs() -> "AbstractContextManager[Runs]":
+    return saved_runs(load_settings())
 
 
 def _record(run: "Run", *without: str) -> dict[str, object]:

@@ -3,17 +3,13 @@
 import logging
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from sleuth.cli import options
 from sleuth.cli.terminal import say
-from sleuth.errors import needs_extra
 from sleuth.settings import Settings, load_settings
-
-if TYPE_CHECKING:
-    from sleuth.hosting.host import Hosting
 
 
 def serve(
@@ -32,7 +28,7 @@ def serve(
     sandbox: options.SandboxChoice = None,
 ) -> None:
     """Serve the HTTP API and MCP, and keep the repositories indexed."""
-    from sleuth.hosting import logs
+    from sleuth import logs
 
     settings = load_settings(model=model, sandbox=sandbox)
     log_format = settings.log_format or ("json" if settings.queue_url else None)
@@ -44,9 +40,11 @@ def serve(
 def _serve(
     repos: list[str], host: str, port: int, settings: Settings, tell: Callable[[str], None]
 ) -> None:
-    from sleuth.service.access import Access
-    from sleuth.service.app import create_app
-    from sleuth.service.server import Server, listen, url_of
+    from sleuth.server.http.access import Access
+    from sleuth.server.http.app import create_app
+    from sleuth.server.http.server import Server, listen, url_of
+    from sleuth.server.runtime import Host
+    from sleuth.server.tenancy import Tenancy
 
     ids = _tenant_ids(settings)
     tenants = len(ids)
@@ -61,28 +59,18 @@ def _serve(
             "that no tenant has."
         )
     with listen(host, port) as listener:
-        hosting = _kind(settings)(repos if repos or shared else [None], settings)
-        held = [repository.name for repository in hosting.repositories]
+        tenancy = Tenancy(Host(repos if repos or shared else [None], settings))
+        held = [repository.name for repository in tenancy.host.own.repositories]
         held += [f"{tenants} tenant{'s' * (tenants != 1)}"] * bool(tenants or not held)
         ready = f"Serving {', '.join(held)} at {url_of(listener)} (Ctrl-C stops it)"
-        server = Server(create_app(hosting, access), hosting, lambda: tell(ready))
+        server = Server(create_app(tenancy, access), tenancy, lambda: tell(ready))
         with suppress(KeyboardInterrupt):  # raised again once the server has stopped in order
             server.run([listener])
 
 
 def _tenant_ids(settings: Settings) -> list[str]:
-    from sleuth.state.opening import open_state
+    from sleuth.state.database import open_state
     from sleuth.state.tenants import Tenants
 
     with closing(open_state(settings)) as database:
         return [tenant.id for tenant in Tenants(database).list()]
-
-
-def _kind(settings: Settings) -> "type[Hosting]":
-    from sleuth.hosting.host import Hosting
-
-    if not settings.queue_url:
-        return Hosting
-    with needs_extra("SLEUTH_QUEUE_URL"):
-        from sleuth.cluster.front import QueuedHosting
-    return QueuedHosting

@@ -12,21 +12,22 @@ from typing import Self
 
 from rich.text import Text
 
-from sleuth.api.client import checked_text
-from sleuth.api.resuming import NotWaitingError
-from sleuth.api.workspace import Workspace
-from sleuth.chat import config
-from sleuth.chat.conversation import Chat
-from sleuth.chat.records import TurnRequest, TurnResult
-from sleuth.chat.shared import Shared
+from sleuth.chat.config import ConfigFile
+from sleuth.chat.memory import read_history
+from sleuth.chat.records import History, TurnResult
 from sleuth.cli.answer import markdown, print_result
 from sleuth.cli.debug import debug_lines
 from sleuth.cli.terminal import console, out, out_json, plain, say, say_all
 from sleuth.cli.watch import watch
-from sleuth.errors import SleuthError, UsageError, did_you_mean
+from sleuth.errors import SleuthError, UsageError, checked_text, did_you_mean
 from sleuth.llm.secrets import redact
 from sleuth.research.approach import Approach
-from sleuth.state.runs import Mark, UnknownRun
+from sleuth.research.question import Question
+from sleuth.runs.runner import ONE_USER, LocalRunner
+from sleuth.runs.services import Services
+from sleuth.state.conversations import Conversations
+from sleuth.state.runs import Mark, NotWaitingError, UnknownRun
+from sleuth.workspace.workspace import Workspace
 
 CLIENT = "terminal"
 LISTED = 50
@@ -55,8 +56,8 @@ class Session:
     def __init__(
         self, workspace: Workspace, profile: str | None, display: Display, approach: Approach
     ) -> None:
-        self._config = partial(config.load, workspace.settings.home, profile=profile)
-        self._config()  # a wrong setting is reported before anything is typed
+        self._config = ConfigFile(workspace.settings.home, profile=profile)
+        self._config.load()  # a wrong setting is reported before anything is typed
         self._workspace = workspace
         self._display = display
         self._approach = approach
@@ -64,9 +65,9 @@ class Session:
         """The last researched answer: small talk and questions to the user have no verdict."""
         self._waiting: str | None = None
         """The run that the next message replies to."""
-        self._shared = Shared(workspace.settings)
-        self._chat = Chat(workspace, self._shared, self._config)
-        self._runner = asyncio.Runner()
+        self._services = Services(workspace.settings, config=self._config)
+        self._runner = LocalRunner(ONE_USER)
+        self._loop = asyncio.Runner()
         self._conversation: str | None = None
         self._earlier: list[str] = []
         self._ended = False
@@ -88,15 +89,15 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._runner:
-            self._runner.run(self._shared.close())
+        with self._loop:
+            self._loop.run(self._services.aclose())
 
     def talk(self) -> bool:
         """False if a piped message failed. The rest are not sent: they may depend on it."""
         if not sys.stdin.isatty():
             return all(self._handle(line) for line in self._until_ended(_piped()))
         signal.signal(signal.SIGTERM, self._terminate)
-        self._runner.run(self._shared.warm_up())
+        self._loop.run(self._warm_up())
         say(f"Ask about {self._workspace.label}. /help lists the commands.")
         for line in self._until_ended(_typed(self._earlier)):
             try:
@@ -105,12 +106,12 @@ class Session:
                 say("Stopped.")
             except SleuthError as error:
                 say(f"Error: {redact(str(error))}")
-        if self._conversation and self._config().persist_history:
+        if self._conversation and self._config.load().persist_history:
             say(f"To continue: sleuth chat --conversation {self._conversation}")
         return True
 
     def list(self) -> None:
-        found = self._runner.run(self._chat.list(limit=LISTED + 1))
+        found = self._conversations().list(limit=LISTED + 1)
         if len(found) > LISTED:
             say(f"These are the latest {LISTED}.")
         if self._display.as_json:
@@ -126,16 +127,16 @@ class Session:
             say("There is no conversation about this repository yet.")
 
     def delete(self, conversation_id: str) -> None:
-        self._runner.run(self._chat.delete(conversation_id.strip()))
+        self._conversations().delete(conversation_id.strip())
         say("Deleted the conversation. Its runs stay: `sleuth runs` lists them.")
 
     def resume(self, conversation_id: str | None = None) -> None:
         if conversation_id is None:
-            if not (latest := self._runner.run(self._chat.list(limit=1))):
+            if not (latest := self._conversations().list(limit=1)):
                 say("There is no conversation to resume, so this is a new one.")
                 return
             conversation_id = latest[0].id
-        history = self._runner.run(self._chat.history(conversation_id.strip()))
+        history = self._read_history(conversation_id.strip())
         self._conversation = history.conversation_id
         self._earlier = [message.content for message in history.messages if message.role == "user"]
         last = history.messages[-1] if history.messages else None
@@ -146,6 +147,15 @@ class Session:
         if sys.stdin.isatty():
             self._history(last=2)
         say_all([HOW_TO_REPLY] if self._waiting else [])
+
+    async def _warm_up(self) -> None:
+        self._services.warm_up()
+
+    def _conversations(self) -> Conversations:
+        return self._services.conversations(self._workspace.label)
+
+    def _read_history(self, conversation_id: str) -> History:
+        return read_history(self._conversations(), self._services.runs(), conversation_id)
 
     def _until_ended(self, lines: Iterator[str]) -> Iterator[str]:
         while not self._ended and (line := next(lines, None)) is not None:
@@ -169,9 +179,9 @@ class Session:
         return True
 
     def _send(self, message: str) -> bool:
-        display, run = self._display, self._runner.run
-        self._conversation = self._conversation or run(self._chat.new(CLIENT)).id
-        request = TurnRequest(
+        display = self._display
+        self._conversation = self._conversation or self._conversations().new(CLIENT).id
+        question = Question(
             message=message,
             conversation_id=self._conversation,
             include_debug=display.debug,
@@ -180,8 +190,9 @@ class Session:
             ask_back=self._approach.ask_back,
             reply_to=self._waiting,
         )
+        events = self._runner.stream(question, self._workspace, self._services)
         try:
-            result = run(watch(self._chat.turn(request), verbose=display.verbose))
+            result = self._loop.run(watch(events, verbose=display.verbose))
         except (NotWaitingError, UnknownRun):
             self._waiting = None
             raise
@@ -203,7 +214,7 @@ class Session:
         if self._conversation is None:
             say("Nothing has been said yet.")
             return
-        history = self._runner.run(self._chat.history(self._conversation))
+        history = self._read_history(self._conversation)
         if self._display.as_json:
             out_json(history.model_dump(mode="json"))
             return
@@ -220,7 +231,7 @@ class Session:
     def _mark(self, mark: Mark) -> None:
         if self._last_run is None:
             raise UsageError("There is no answer to mark yet. Ask something first.")
-        self._runner.run(self._chat.mark(self._last_run, mark))
+        self._services.runs().mark(self._last_run, mark)
         say(f"Run {self._last_run} is marked {mark}.")
 
     def _skip(self) -> None:
@@ -228,7 +239,11 @@ class Session:
         say("The next message is a new question.")
 
     def _toggle_debug(self) -> None:
-        shown = self._config().debug_default if self._display.debug is None else self._display.debug
+        shown = (
+            self._config.load().debug_default
+            if self._display.debug is None
+            else self._display.debug
+        )
         self._display.debug = not shown
         say(f"Debug is {'off' if shown else 'on'}.")
 

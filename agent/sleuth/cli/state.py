@@ -18,8 +18,8 @@ def copy(as_json: Json = False) -> None:
     """Copy this machine's state into PostgreSQL. What is there already stays as it is."""
     from sleuth.state.configs import Configs
     from sleuth.state.copying import copy_state
-    from sleuth.state.database import FILE_NAME, Database
-    from sleuth.state.opening import open_state
+    from sleuth.state.database import open_state
+    from sleuth.state.sqlite import FILE_NAME, SqliteDatabase
     from sleuth.state.tenants import Tenants
 
     settings = load_settings()
@@ -27,7 +27,7 @@ def copy(as_json: Json = False) -> None:
         raise UsageError("Set SLEUTH_STATE_URL to the PostgreSQL database to copy into.")
     if not (settings.home / FILE_NAME).is_file():
         raise SleuthError(f"There is no {settings.home / FILE_NAME} to copy. Check SLEUTH_HOME.")
-    with closing(open_state(settings)) as target, closing(Database(settings.home)) as source:
+    with closing(open_state(settings)) as target, closing(SqliteDatabase(settings.home)) as source:
         tables = copy_state(source, target)
         for tenant in Tenants(source).list():
             if (Configs(source, tenant.id).read() or {}).get("persist_history") is False:

@@ -51,7 +51,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add a tenant, and print its key. From then on the server needs a key."""
-    from sleuth.hosting.administering import Change, registered_for
+    from sleuth.server.administration import Change, registered_for
     from sleuth.state.tenants import Tenants, Terms, checked_id
 
     with _opened() as (settings, database):
@@ -81,7 +81,7 @@ def update(
     as_json: Json = False,
 ) -> None:
     """Change what is given. An empty value removes it. Running servers follow at once."""
-    from sleuth.hosting.administering import Change, registered_for
+    from sleuth.server.administration import Change, registered_for
     from sleuth.state.tenants import Tenants
 
     if overlap and not rotate_key:
@@ -124,7 +124,7 @@ def remove(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask, even on a terminal.")] = False,
 ) -> None:
     """Delete a tenant with its keys, conversations, runs, examples, jobs and shared indexes."""
-    from sleuth.hosting import administering
+    from sleuth.server import administration
     from sleuth.state.tenants import Tenants
 
     with _opened() as (settings, database):
@@ -132,13 +132,13 @@ def remove(
         tenants.get(tenant_id)
         if not yes and sys.stdin.isatty():
             typer.confirm(f"Delete {tenant_id} and all that it has stored?", abort=True, err=True)
-        administering.remove(tenants, tenant_id, settings)
+        administration.remove(tenants, tenant_id, settings)
     say(f"Removed {tenant_id}. Local indexes and clones of its repositories are not deleted.")
 
 
 @contextmanager
 def _opened() -> "Iterator[tuple[Settings, Transactions]]":
-    from sleuth.state.opening import open_state
+    from sleuth.state.database import open_state
 
     settings = load_settings()
     with closing(open_state(settings)) as database:
@@ -148,16 +148,15 @@ def _opened() -> "Iterator[tuple[Settings, Transactions]]":
 def _queue_indexing(
     database: "Transactions", tenant: "Tenant", added: "Sequence[Registered]", settings: Settings
 ) -> None:
-    """It needs no Redis: a worker that sweeps finds the rows."""
-    if not settings.queue_url:
+    if not (settings.queue_url and settings.state_url):
         return
-    from sleuth.cluster.orders import IndexOrder, place
+    from sleuth.cluster.payloads import IndexPayload, place
     from sleuth.state.jobs import Jobs
 
     wanted = {repository.source for repository in added if repository.source}
     for repository in tenant.terms.repositories:
         if repository.source in wanted:
-            job = place(Jobs(database, tenant.id), IndexOrder(repository=repository))
+            job = place(Jobs(database, tenant.id), IndexPayload(repository=repository))
             say(f"Queued the indexing of {repository.name} as job {job.id}.")
 
 

@@ -13,12 +13,13 @@ from sleuth.cli.progress import progress_line
 from sleuth.cli.terminal import console, plain
 from sleuth.research import events
 from sleuth.research.result import Result
+from sleuth.runs.events import Done, Event
 
 _DRAFT_LINES = 12
 _NOTICES = 3
 
 
-async def watch(stream: AsyncGenerator[events.Event, None], *, verbose: bool) -> Result:
+async def watch(stream: AsyncGenerator[Event, None], *, verbose: bool) -> Result:
     screen = console(stderr=True)
     status, draft = progress_line("starting"), ""
     notices: list[events.Notice] = []  # the result's notes repeat them, so here they do not last
@@ -29,7 +30,7 @@ async def watch(stream: AsyncGenerator[events.Event, None], *, verbose: bool) ->
         async with aclosing(stream):
             async for event in stream:
                 match event:
-                    case events.Done():
+                    case Done():
                         notices = [n for n in notices if n.text not in event.result.notes]
                         return event.result
                     case events.Step():
@@ -53,7 +54,7 @@ async def watch(stream: AsyncGenerator[events.Event, None], *, verbose: bool) ->
     raise AssertionError("a run ends with `done` or raises")
 
 
-def log(screen: Console, event: events.Event, *, verbose: bool) -> None:
+def log(screen: Console, event: Event, *, verbose: bool) -> None:
     """The lasting line or block for an event, if it has one."""
 
     def line(text: str, style: str = "dim") -> None:

@@ -24,7 +24,7 @@ def worker(
     import asyncio
     import signal
 
-    from sleuth.hosting import logs
+    from sleuth import logs
 
     with needs_extra("A worker"):
         from sleuth.cluster.worker import Worker
@@ -37,5 +37,7 @@ def worker(
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(running.stop))
         await running.run()
 
-    with logs.logged(settings.log_format or "json"):
-        asyncio.run(run())
+    # psycopg cannot use Windows' default loop.
+    runner = asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)
+    with logs.logged(settings.log_format or "json"), runner:
+        runner.run(run())

@@ -1,11 +1,10 @@
-"""All that passes through Redis: the queue, the events of runs, and which workers are alive.
+"""All that passes through Redis: the events of runs, and whether a worker is alive.
 
-Nothing here has to survive. A lost message is sent again from its job's row, and a run's final
-event is in that row too.
+Nothing here has to survive, as a run's final event is in its job's row too.
 """
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,22 +14,15 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, RedisError, ResponseError
 from redis.exceptions import ConnectionError as Disconnected
-from taskiq.acks import AcknowledgeType
-from taskiq.exceptions import SendTaskError
-from taskiq.kicker import AsyncKicker
-from taskiq.receiver import Receiver
-from taskiq_redis import RedisStreamBroker
 
 from sleuth.errors import Unreachable
 from sleuth.llm.secrets import redact
+from sleuth.runs.live import KEPT_SECONDS
 from sleuth.state.jobs import Job
 
-KEPT_SECONDS = 900
-"""How long a run's events stay after the latest of them."""
 ALIVE_SECONDS = 30
 """A worker counts for so long after it last spoke, so that questions wait out its restart."""
 BLOCK_SECONDS = 2.0
-_TASK = "sleuth.job"
 _WORKERS = "sleuth:workers"
 
 
@@ -54,43 +46,6 @@ class Bus:
         )
         pool.make_connection()  # which opens nothing, and refuses an unknown option in the URL
         self._redis: Any = Redis.from_pool(pool)
-        self._broker = RedisStreamBroker(
-            url,
-            queue_name="sleuth:queue",
-            consumer_id="0",
-            xread_count=1,  # or one worker would hoard what another could start
-            xread_block=int(BLOCK_SECONDS * 1000),
-            maxlen=100_000,
-            unacknowledged_lock_timeout=5,
-            **options,
-        )
-
-    async def send(self, number: int) -> None:
-        """Tell some worker to try the job. Telling twice does no harm."""
-        with self._explained():
-            await AsyncKicker[[int], None](_TASK, self._broker, {}).kiq(number)
-
-    async def consume(
-        self, take: Callable[[int], Awaitable[None]], at_once: int, stop: asyncio.Event
-    ) -> None:
-        """Until `stop` is set. It does not wait for the calls that are going on."""
-
-        async def task(number: int) -> None:
-            await take(number)
-
-        self._broker.register_task(task, _TASK)
-        receiver = Receiver(
-            self._broker,
-            max_async_tasks=at_once,
-            # Taskiq would redeliver by age, which cannot tell a long job from a dead worker.
-            ack_type=AcknowledgeType.WHEN_RECEIVED,
-            wait_tasks_timeout=0,
-        )
-        while not stop.is_set():
-            try:
-                await receiver.listen(stop)  # also makes the queue, which a restart may have lost
-            except* (RedisError, OSError):
-                await asyncio.sleep(0.5)
 
     async def publish(self, job: Job, events: Sequence[tuple[int, str]]) -> None:
         """Redis refuses a number that is not above the last: a repeat, or a replaced attempt's."""
@@ -102,6 +57,12 @@ class Bus:
                 for reply in await pipeline.execute(raise_on_error=False):
                     if isinstance(reply, ResponseError) and "equal or smaller" not in str(reply):
                         raise reply
+
+    async def publish_end(self, job: Job) -> None:
+        """Failing this, its followers soon find the final event in the row."""
+        assert job.last_event
+        with suppress(BusUnreachable):
+            await self.publish(job, [(job.last_event, json.dumps(job.final))])
 
     async def read(self, job: Job, after: int, seconds: float = 0) -> list[tuple[int, str]]:
         """The events numbered above `after`. If there is none, it waits for up to `seconds`."""
@@ -132,14 +93,12 @@ class Bus:
     async def aclose(self) -> None:
         with suppress(RedisError, OSError):
             await self._redis.aclose()
-            await self._broker.shutdown()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (RedisError, SendTaskError, OSError) as error:
-            cause = error.__cause__ if isinstance(error, SendTaskError) else error
+        except (RedisError, OSError) as cause:
             if isinstance(cause, AuthenticationError):
                 said = f"{self._name} refused the password. Check SLEUTH_QUEUE_URL."
             elif isinstance(cause, ResponseError):

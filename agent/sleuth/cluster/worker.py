@@ -1,25 +1,27 @@
-"""`sleuth worker`: takes jobs from the queue, and keeps saying that it holds them."""
+"""`sleuth worker`: runs the jobs that the queue hands it, and takes over a silent worker's."""
 
 import asyncio
-import gc
 import logging
+import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
+from datetime import UTC, datetime, timedelta
 
-from sleuth.chat.shared import Shared
 from sleuth.cluster.attempt import Attempt
-from sleuth.cluster.bench import Bench
-from sleuth.cluster.link import SERVICES, Link
-from sleuth.cluster.patience import retried
-from sleuth.cluster.sweeper import Sweeper
+from sleuth.cluster.connection import SERVICES, Cluster
+from sleuth.cluster.engine import BEAT_SECONDS, Engine
+from sleuth.cluster.handlers import JobRunner
 from sleuth.errors import SleuthError
-from sleuth.hosting.logs import fields
+from sleuth.logs import fields
+from sleuth.runs.services import Services
 from sleuth.settings import Settings
-from sleuth.state.workers import in_worker
-from sleuth.threads import in_thread
+from sleuth.state.jobs import Attempts
+from sleuth.state.outages import retried
+from sleuth.threads import abandon, in_thread
 
-BEAT_SECONDS = 1.0
+KEPT = timedelta(days=1)
+"""How long the row of an ended turn stays."""
+_PURGE_SECONDS = 600
 _HAND_BACK_SECONDS = 10
 
 _log = logging.getLogger(__name__)
@@ -29,94 +31,95 @@ class Worker:
     def __init__(
         self, settings: Settings, concurrency: int, lease_seconds: float, grace_seconds: float
     ) -> None:
-        self._shared = Shared(settings)
-        self._link = Link(self._shared)
-        self._bench = Bench(self._shared)
-        self._sweeper = Sweeper(self._link, lease_seconds)
+        self._services = Services(settings, spare_sandbox=True)
+        self._cluster = Cluster(self._services)
+        self._runner = JobRunner(self._services)
+        self._attempts = Attempts(self._runner.database)
+        assert settings.state_url
+        self._engine = Engine(settings.state_url.get_secret_value(), self._take)
         self._concurrency = concurrency
+        self._lease_seconds = lease_seconds
         self._grace_seconds = grace_seconds
-        self._attempts: dict[Attempt, asyncio.Task[None]] = {}
         self._stopping = asyncio.Event()
-        self._hurried = asyncio.Event()
+        self._hurried = False
+        self._swept = self._in_touch_since = 0.0
 
     def stop(self) -> None:
         """Take no more, and finish the rest. A second call hands the rest back at once."""
-        (self._hurried if self._stopping.is_set() else self._stopping).set()
+        self._hurried = self._stopping.is_set()
+        self._engine.manager.draining = True
+        self._stopping.set()
 
     async def run(self) -> None:
-        threads = ThreadPoolExecutor(2 * self._concurrency + 8, thread_name_prefix="sleuth")
-        asyncio.get_running_loop().set_default_executor(threads)
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(self._shared.close)
-            stack.push_async_callback(self._link.bus.aclose)
-            stack.push_async_callback(self._bench.reserve.close)
-            await retried(self._check_services)
+        async with aclosing(self._services), aclosing(self._cluster.bus), AsyncExitStack() as stack:
+            await retried(self._check_services)()
             if self._stopping.is_set():
                 return
-            await self._shared.models()
-            await (await self._bench.reserve.take(lambda _: None)).close()  # or each job would fail
-            gc.freeze()  # or each full collection walks the SDKs' classes
-            await self._link.bus.announce()
-            for chore in (self._beat, self._sweep, self._announce):
-                stack.callback(asyncio.create_task(_repeat(chore)).cancel)
-            about = fields(concurrency=self._concurrency, model=self._shared.model_name or "none")
+            await self._services.prepare()
+            await self._services.models()  # each job would fail without these two
+            await (await self._services.sandboxes.take(lambda _: None)).close()
+            await self._cluster.bus.announce()
+            engine = asyncio.create_task(self._engine.run(self._concurrency))
+            engine.add_done_callback(lambda _: self._stopping.set())
+            chores = {
+                self._announce: BEAT_SECONDS,
+                self._take_over: BEAT_SECONDS,
+                self._purge: _PURGE_SECONDS,
+            }
+            for chore, seconds in chores.items():
+                stack.push_async_callback(abandon, asyncio.create_task(_repeat(chore, seconds)))
+            about = fields(concurrency=self._concurrency, model=self._services.model_name or "none")
             _log.info("Worker ready", extra=about)
-            await self._link.bus.consume(self._take, self._concurrency, self._stopping)
-            await self._drain()
+            await self._stopping.wait()
+            if engine.done():
+                cause = engine.exception() or "The lines above say why."
+                raise SleuthError(f"The queue failed. {cause} Start the worker again.")
+            await self._drain(engine)
         _log.info("Worker stopped")
 
     async def _check_services(self) -> None:
         """They may be starting too."""
         if not self._stopping.is_set():
-            await self._link.readiness.require(*SERVICES)
+            await self._cluster.readiness.require(*SERVICES.values())
 
-    async def _take(self, number: int) -> None:
-        """A message that comes to nothing is sent again by whoever sweeps."""
-        with suppress(SleuthError):
-            job = await in_worker(lambda: self._link.claims().claim(number))
-            if job and self._stopping.is_set():
-                await in_worker(lambda: self._link.claims().release(job))
-            elif job:
-                attempt = Attempt(job, self._link, self._bench.work)
-                if job.cancel_wanted:
-                    attempt.interrupt("cancelled")
-                task = self._attempts[attempt] = asyncio.create_task(attempt.finish())
-                task.add_done_callback(lambda _: self._attempts.pop(attempt))
-                await asyncio.shield(task)
+    async def _take(self, number: int, claim: int) -> None:
+        if job := await in_thread(self._attempts.begin, number, claim):
+            await Attempt(job, self._cluster, self._runner).run()
 
-    async def _drain(self) -> None:
-        _log.info("Worker stopping", extra=fields(running=len(self._attempts)))
+    async def _drain(self, engine: "asyncio.Task[None]") -> None:
+        held = self._engine.manager.held
+        _log.info("Worker stopping", extra=fields(running=len(held)))
+        deadline = time.monotonic() + self._grace_seconds
+        while held and not self._hurried and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        self._runner.database.give_up()
+        self._engine.give_up()
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._grace_seconds):
-                while self._attempts and not self._hurried.is_set():
-                    await asyncio.sleep(0.05)
-        self._bench.database.give_up()
-        for attempt in self._attempts:
-            attempt.interrupt("stopping")
-        if self._attempts:
-            await asyncio.wait(self._attempts.values(), timeout=_HAND_BACK_SECONDS)
+            await asyncio.wait_for(abandon(engine), _HAND_BACK_SECONDS)
 
-    async def _beat(self) -> None:
-        """In a thread of its own, so that it waits behind no other write."""
-        if attempts := list(self._attempts):
-            held = await in_thread(lambda: self._link.claims().beat([a.job for a in attempts]))
-            for attempt in attempts:
-                cancelled = held.get((attempt.job.number, attempt.job.attempt))
-                if cancelled is not False:
-                    attempt.interrupt("cancelled" if cancelled else "lost")
-
-    async def _sweep(self) -> None:
-        free = 0 if self._stopping.is_set() else self._concurrency - len(self._attempts)
-        await self._sweeper.sweep(max(0, free))
+    async def _take_over(self) -> None:
+        """After an outage or a pause of our own, every heartbeat is old. So wait a whole lease."""
+        manager = self._engine.manager
+        stalled = await manager.get_stalled_jobs(seconds_since_heartbeat=self._lease_seconds)
+        before, self._swept = self._swept, time.monotonic()
+        if self._swept - before > 3 * BEAT_SECONDS:
+            self._in_touch_since = self._swept
+        for job in stalled if self._swept - self._in_touch_since > self._lease_seconds else ():
+            _log.warning("Worker fell silent", extra=fields(job=job.task_kwargs["number"]))
+            await manager.retry_job(job)
 
     async def _announce(self) -> None:
         if not self._stopping.is_set():
-            await self._link.bus.announce()
+            await self._cluster.bus.announce()
+
+    async def _purge(self) -> None:
+        await in_thread(self._attempts.purge, datetime.now(UTC) - KEPT)
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
     complaint = ""
     while True:
+        await asyncio.sleep(seconds)
         try:
             await chore()
             complaint = ""
@@ -125,4 +128,3 @@ async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
                 _log.warning("%s", complaint := str(error))
         except Exception:
             _log.exception("A worker's chore failed")
-        await asyncio.sleep(BEAT_SECONDS)

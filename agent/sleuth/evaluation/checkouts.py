@@ -7,12 +7,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sleuth.api.workspace import Workspace
 from sleuth.errors import SleuthError
 from sleuth.evaluation.questions import Origin
 from sleuth.index import git
 from sleuth.index.repository import enclosing_checkout, locate
 from sleuth.settings import Settings
+from sleuth.workspace.workspace import Workspace
 
 _REVISION = re.compile(r"\w[\w./-]*")
 _SECONDS = 600

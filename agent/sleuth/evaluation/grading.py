@@ -2,11 +2,10 @@
 
 from typing import TypeVar
 
-import json_repair
 from pydantic import BaseModel, ValidationError
 
 from sleuth.llm.protocol import Message, Model, Request
-from sleuth.llm.text import as_data, whole_reply, without_thinking
+from sleuth.llm.text import as_data, read_json, whole_reply
 from sleuth.llm.usage import Usage
 from sleuth.query.clipping import clip
 from sleuth.research.approach import AskBack
@@ -61,6 +60,6 @@ class Grader:
         reply = await whole_reply(self._model, request)
         self.usage += reply.usage
         try:
-            return shape.model_validate(json_repair.loads(without_thinking(reply.text)))
-        except (ValidationError, ValueError, RecursionError):
+            return shape.model_validate(read_json(reply.text))
+        except ValidationError:
             return None

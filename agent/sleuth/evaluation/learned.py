@@ -2,22 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from sleuth.api.learning import learn, lesson_of, nearest
-from sleuth.api.trace import stored
-from sleuth.api.workspace import Workspace
 from sleuth.errors import UsageError
 from sleuth.evaluation.records import Record, read_lines, write_lines
-from sleuth.llm.secrets import redact
+from sleuth.llm.secrets import redact, redacted_json
 from sleuth.research.approach import Example
 from sleuth.research.events import Code, Results
-from sleuth.settings import Settings
+from sleuth.runs.learning import learn, lesson_of, nearest
 from sleuth.state.runs import Runs
+from sleuth.workspace.workspace import Workspace
 
 
 class _Offer(BaseModel):
@@ -27,16 +24,15 @@ class _Offer(BaseModel):
 
 
 def offers(
-    out: Path, questions: Mapping[str, tuple[str, Workspace]], settings: Settings
+    out: Path, questions: Mapping[str, tuple[str, Workspace]], runs: Runs
 ) -> dict[str, list[Example]]:
     """Each question's examples, by id. They are chosen once: a resumed run replays by request."""
     path = out / "examples.jsonl"
     chosen = {offer.id: offer.examples for offer in read_lines(path, _Offer)}
-    with closing(Runs.of(settings)) as runs:
-        for id, (text, workspace) in questions.items():
-            if id not in chosen:
-                known = runs.examples(workspace.label).list()
-                chosen[id] = nearest(text, known, workspace.semantic())
+    for id, (text, workspace) in questions.items():
+        if id not in chosen:
+            known = runs.examples(workspace.label).list()
+            chosen[id] = nearest(text, known, workspace.semantic())
     if not any(chosen.values()):
         raise UsageError(
             "No learned example is near any of these questions, so `learned` would repeat `loop`. "
@@ -46,26 +42,24 @@ def offers(
     return chosen
 
 
-def learn_from(records: Iterable[tuple[Record, Workspace]], saved: Runs) -> int:
+def learn_from(records: Iterable[tuple[Record, Workspace]], runs: Runs) -> int:
     """How many taught something. Each is saved as a run, to be read, marked or deleted as one."""
     taught = 0
-    with closing(saved) as runs:
-        for record, workspace in records:
-            if record.result is None or record.error or record.arm == "tools":
-                continue
-            # The same answer gets the same id, so that learning it again undoes no bad mark.
-            key = ascii((workspace.label, record.result.run_id)).encode()
-            own = {"run_id": hashlib.sha256(key).hexdigest()[:12], "programs": _programs(record)}
-            result = record.result.model_copy(update=own)
-            if not lesson_of(result):
-                continue
-            if not runs.standings([result.run_id]):
-                runs.start(result.run_id, workspace.label, redact(record.question), result.model)
-                for event in record.trace:
-                    runs.append(result.run_id, stored(event))
-                runs.finish(result.run_id, "done", stored(result))
-            learn(runs.examples(workspace.label), record.question, result)
-            taught += 1
+    for record, workspace in records:
+        if record.result is None or record.error or record.arm == "tools":
+            continue
+        # The same answer gets the same id, so that learning it again undoes no bad mark.
+        key = ascii((workspace.label, record.result.run_id)).encode()
+        result = record.result.model_copy(update={"run_id": hashlib.sha256(key).hexdigest()[:12]})
+        result.programs, result.lesson_question = _programs(record), record.question
+        if not lesson_of(result):
+            continue
+        if not runs.find(result.run_id):
+            runs.start(result.run_id, workspace.label, redact(record.question), result.model)
+            runs.append(result.run_id, *map(redacted_json, record.trace))
+            runs.finish(result.run_id, "done", redacted_json(result))
+        learn(runs.examples(workspace.label), result)
+        taught += 1
     return taught
 
 

@@ -1,7 +1,7 @@
 """Every paid reply, kept on disk: a resumed run replays them, and the cap counts them."""
 
 import hashlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from sleuth.errors import SleuthError
 from sleuth.evaluation.records import append_line, read_lines, write_lines
 from sleuth.llm.protocol import Model, ModelError, Reply, Request, Retrying
 from sleuth.llm.usage import Usage
+from sleuth.state.quota import OverLimit
 
 
 class CapReachedError(SleuthError):
@@ -56,7 +57,9 @@ class Metered:
 
     model: Model
     ledger: Ledger
-    job: str
+    trial: str
+    check_quota: Callable[[], Awaitable[None]]
+    """An evaluation is long, so a tenant's limit is checked before each call."""
     replayed: bool = False
     failure: ModelError | None = None
     """Kept because the judge and a repair go on without a provider that fails."""
@@ -70,18 +73,21 @@ class Metered:
         return self.model.context_tokens
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Retrying | Reply, None]:
-        key = hashlib.sha256(ascii((self.job, self.name, request)).encode()).hexdigest()
+        key = hashlib.sha256(ascii((self.trial, self.name, request)).encode()).hexdigest()
         if reply := self.ledger.replies.get(key):
             self.replayed = True
             yield reply
             return
         self.ledger.check_cap()
         try:
+            await self.check_quota()
             async with aclosing(self.model.stream(request)) as stream:
                 async for item in stream:
                     if isinstance(item, Reply):
                         self.ledger.keep(key, item)
                     yield item
+        except OverLimit as error:
+            raise CapReachedError(str(error)) from None
         except ModelError as error:
             self.failure = error
             raise

@@ -4,8 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from sleuth.api.workspace import View, Workspace
-from sleuth.evaluation.arms import ARMS, Job
+from sleuth.evaluation.arms import ARMS, Trial
 from sleuth.evaluation.grading import Grader
 from sleuth.evaluation.ledger import Metered
 from sleuth.evaluation.metrics import retrieval_metrics
@@ -14,24 +13,27 @@ from sleuth.query.corpus import Corpus
 from sleuth.research.approach import Example
 from sleuth.research.marking import unmarked
 from sleuth.research.result import ContextScope, Result
+from sleuth.runs.services import Services
 from sleuth.threads import in_thread
+from sleuth.workspace.workspace import View, Workspace
 
 
 async def measure(
     record: Record,
     workspace: Workspace,
+    services: Services,
     models: list[Metered],
     k: int,
     grade_context: bool,
     examples: Sequence[Example],
 ) -> None:
     """Fill in the record. `models` answer, judge and grade, in that order; or there are none."""
-    pair = (models[0], models[1]) if models else None
-    job = Job(workspace, record.repository, record.question, pair, record.trace, examples)
+    services = services.with_models((models[0], models[1]) if models else None)
+    trial = Trial(workspace, services, record.repository, record.question, record.trace, examples)
     grader = Grader(models[2], record.question) if models else None
-    job.user = partial(grader.choice, record.reference) if grader else None
+    trial.user = partial(grader.choice, record.reference) if grader else None
     began = time.monotonic()
-    result = record.result = await ARMS[record.arm](job)
+    result = record.result = await ARMS[record.arm](trial)
     if not any(model.replayed for model in models):
         record.metrics["seconds"] = time.monotonic() - began
     if failure := next((model.failure for model in models if model.failure), None):

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from sleuth.api.client import checked_text
-from sleuth.errors import SleuthError
+from sleuth.errors import SleuthError, checked_text
 from sleuth.evaluation.rows import BadRowError, read_rows
 
 MAX_QUESTIONS = 20_000

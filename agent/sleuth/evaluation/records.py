@@ -12,7 +12,7 @@ from sleuth.errors import SleuthError
 from sleuth.evaluation.questions import Target
 from sleuth.llm.secrets import redact
 from sleuth.llm.usage import Usage
-from sleuth.research.events import Event
+from sleuth.research.events import Ongoing
 from sleuth.research.result import Result
 
 M = TypeVar("M", bound=BaseModel)
@@ -51,7 +51,7 @@ class Record(BaseModel):
     grade_reason: str | None = None
     grader_usage: Usage = Usage()
     result: Result | None = None
-    trace: list[Event] = []
+    trace: list[Ongoing] = []
 
 
 def append_line(path: Path, record: BaseModel) -> None:

@@ -3,16 +3,13 @@
 import asyncio
 import random
 import re
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sleuth.api.workspace import View, Workspace, no_progress
 from sleuth.errors import SleuthError, UsageError, did_you_mean
 from sleuth.evaluation.arms import ARMS, WITHOUT_MODEL
 from sleuth.evaluation.checkouts import find_code, without
@@ -32,13 +29,12 @@ from sleuth.evaluation.records import (
 )
 from sleuth.evaluation.report import write_outputs
 from sleuth.evaluation.summary import Summary, summarise
-from sleuth.index.refresh import Progress
-from sleuth.llm.protocol import Model, ModelError
-from sleuth.llm.providers import choose_model, open_model
+from sleuth.index.refresh import Progress, no_progress
+from sleuth.llm.protocol import ModelError
 from sleuth.research.approach import Example
-from sleuth.settings import Settings
-from sleuth.state.runs import Runs
+from sleuth.runs.services import Services
 from sleuth.threads import in_thread
+from sleuth.workspace.workspace import View, Workspace
 
 MAX_FAILURES_IN_A_ROW = 5
 
@@ -60,16 +56,12 @@ class Options:
     max_total_tokens: int | None = None
     workspace: Workspace | None = None
     """If given, every question is about it, whatever the set names."""
-    runs: Runs | None = None
-    """Where `learn` keeps what it learns, if not where the settings say. They are closed."""
-    wrap: Callable[[Model], Model] | None = None
-    """Stands between the evaluation and each model."""
 
 
 async def evaluate(
     questions: Path,
     out: Path,
-    settings: Settings,
+    services: Services,
     options: Options,
     progress: Progress = no_progress,
 ) -> Summary:
@@ -78,7 +70,7 @@ async def evaluate(
     if options.sample is not None and options.sample < len(chosen):
         picked = random.Random(options.seed).sample(range(len(chosen)), options.sample)
         chosen = [chosen[at] for at in sorted(picked)]
-    run = _Run(chosen, out, settings, options, notes)
+    run = _Run(chosen, out, services, options, notes)
     await in_thread(lambda: run.prepare([*question_files(questions), out], progress))
     out.mkdir(parents=True, exist_ok=True)
     try:
@@ -93,20 +85,20 @@ class _Run:
         self,
         questions: list[Question],
         out: Path,
-        settings: Settings,
+        services: Services,
         options: Options,
         notes: list[str],
     ) -> None:
         self._questions = questions
         self._out = out
-        self._settings = settings
+        self._services = services
+        self._settings = services.settings
         self._options = options
         self._notes = notes
-        self._setup = _setup(settings, options)
+        self._setup = _setup(services, options)
         self._workspaces: dict[Origin, Workspace] = {}
         self._code: dict[Origin, str] = {}
         self._targets: dict[str, list[Target]] = {}
-        self._models: dict[str, Model] = {}
         self._examples: dict[str, list[Example]] = {}
         self._failures = 0
         self._stopped = ""
@@ -159,15 +151,13 @@ class _Run:
                     progress("answering", done, len(wanted))
 
         progress("answering", done, len(wanted))
-        async with AsyncExitStack() as stack:
-            await self._open_models(stack, needed=bool(pending))
-            workers = [asyncio.create_task(work()) for _ in range(options.concurrency)]
-            try:
-                await asyncio.gather(*workers)
-            finally:
-                for worker in workers:
-                    worker.cancel()
-                await asyncio.wait(workers)
+        workers = [asyncio.create_task(work()) for _ in range(options.concurrency)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
         write_lines(path, records.values())
         current = [records[q.id, arm] for q, arm in wanted if (q.id, arm) in records]
         if options.learn:
@@ -179,7 +169,7 @@ class _Run:
 
     def _choose_examples(self) -> None:
         asked = {q.id: (q.text, self._workspaces[q.origin]) for q in self._questions}
-        self._examples = offers(self._out, asked, self._settings)
+        self._examples = offers(self._out, asked, self._services.runs())
         served = sum(bool(self._examples[id]) for id in asked)
         self._notes.append(f"In `learned`, {served} of {len(asked)} questions have examples.")
 
@@ -187,7 +177,7 @@ class _Run:
         """After the last question, so that no arm is helped by another of the same run."""
         places = {question.id: self._workspaces[question.origin] for question in self._questions}
         try:
-            runs = self._options.runs or Runs.of(self._settings)
+            runs = self._services.runs()
             taught = learn_from([(record, places[record.id]) for record in records], runs)
         except SleuthError as error:
             self._notes.append(f"Not everything was learned. {error}")
@@ -214,13 +204,6 @@ class _Run:
                     )
         write_lines(path, [self._setup])
 
-    async def _open_models(self, stack: AsyncExitStack, *, needed: bool) -> None:
-        specs = (self._setup.model, self._setup.judge_model, self._setup.grader_model)
-        for spec in dict.fromkeys(filter(None, specs)) if needed else ():
-            model = await in_thread(partial(open_model, spec, self._settings))
-            stack.push_async_callback(model.close)
-            self._models[spec] = self._options.wrap(model) if self._options.wrap else model
-
     async def _attempt(self, question: Question, arm: str, ledger: Ledger) -> Record | None:
         """None if the spending cap stopped it."""
         workspace = self._workspaces[question.origin]
@@ -234,10 +217,17 @@ class _Run:
             targets=self._targets[question.id],
         )
         specs = (self._setup.model, self._setup.judge_model, self._setup.grader_model)
-        models = [Metered(self._models[s], ledger, f"{question.id} {arm}") for s in specs if s]
+        services, trial = self._services, f"{question.id} {arm}"
+        models = [
+            Metered(await services.model(s), ledger, trial, services.check_tokens)
+            for s in specs
+            if s
+        ]
         options, examples = self._options, self._examples[question.id] if arm == "learned" else []
         try:
-            await measure(record, workspace, models, options.k, options.grade_context, examples)
+            await measure(
+                record, workspace, services, models, options.k, options.grade_context, examples
+            )
             self._failures = 0
         except CapReachedError as error:
             self._stopped = str(error)
@@ -250,8 +240,9 @@ class _Run:
         return record
 
 
-def _setup(settings: Settings, options: Options) -> Setup:
-    model = choose_model(settings) if options.use_model else None
+def _setup(services: Services, options: Options) -> Setup:
+    settings = services.settings
+    model = services.model_name if options.use_model else None
     for arm in options.arms:
         if arm not in ARMS:
             hint = did_you_mean(arm, ARMS)

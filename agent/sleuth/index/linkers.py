@@ -10,8 +10,8 @@ from sleuth.index import pool
 from sleuth.index.linking import Alone
 from sleuth.index.linking.board import Posts
 from sleuth.index.linking.shard import Linked, Shard
-from sleuth.index.messages import FirstPass, SecondPass
 from sleuth.index.parsed import Memory
+from sleuth.index.pool import FirstPass, SecondPass
 
 PARALLEL_FROM_FILES = 150
 MAX_SHARDS = 4

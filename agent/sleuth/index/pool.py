@@ -1,11 +1,10 @@
 """Worker processes, one for each core, started when first needed.
 
-Workers are plain child processes. `multiprocessing` would either fork, which is unsafe beside
-threads, or import the caller's `__main__` again, which reruns a script that has no guard.
+The pool sends a request. The worker may send keys of the linker's memory, each time waiting for
+the value, and then sends the encoded result.
 """
 
 import os
-import subprocess
 import sys
 import threading
 from collections import deque
@@ -14,9 +13,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from msgspec import msgpack
+from msgspec import Struct
 
-from sleuth.index.messages import READY, Request, receive, send
+from sleuth.index.reading import Job
+from sleuth.processes import Child
 
 T = TypeVar("T")
 Recall = Callable[[str], bytes | None]
@@ -25,15 +25,21 @@ SECONDS_PER_FILE = 30
 MAX_WORKERS = 12
 _TASKS_AHEAD = 48
 
-# Replies get a descriptor of their own before any import, so that nothing can print into them.
-_PROGRAM = """
-import os, sys
-replies = os.fdopen(os.dup(1), "wb")
-os.dup2(2, 1)
-sys.path[:] = sys.argv[2:]
-from sleuth.index.worker import serve
-serve(replies, int(sys.argv[1]))
-"""
+
+class ReadFiles(Struct, frozen=True):
+    jobs: Sequence[Job]
+    seconds_per_file: int
+
+
+class FirstPass(Struct, frozen=True):
+    paths: Sequence[str]
+
+
+class SecondPass(Struct, frozen=True):
+    paths: Sequence[str]
+
+
+Request = ReadFiles | FirstPass | SecondPass
 
 
 class NoWorkerError(Exception):
@@ -65,7 +71,7 @@ class Lane:
 
     def __init__(self) -> None:
         self.thread = ThreadPoolExecutor(1, thread_name_prefix="sleuth-index")
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Child | None = None
         self._lock = threading.Lock()
         self._stopped = False
         self._can_start = bool(sys.executable) and not getattr(sys, "frozen", False)
@@ -73,18 +79,14 @@ class Lane:
     def ask(self, request: Request, recall: Recall = lambda key: None) -> bytes:
         """The encoded result. `recall` answers the worker's questions."""
         process = self._process or self._start()
-        assert process.stdin and process.stdout
-        message: object = request
-        while True:
-            try:
-                send(process.stdin, message)
-                is_question, reply = receive(process.stdout)
-            except (EOFError, OSError):
-                status = self._discard()
-                raise ClosedError if self._stopped else WorkerDiedError(status) from None
-            if not is_question:
-                return reply
-            message = recall(msgpack.decode(reply))
+        process.send(request)
+        try:
+            while isinstance(reply := process.receive(), str):
+                process.send(recall(reply))
+        except EOFError:
+            status = self._discard()
+            raise ClosedError if self._stopped else WorkerDiedError(status) from None
+        return bytes(reply)
 
     def stop(self) -> None:
         """From any thread: fail the task in hand, and all later ones."""
@@ -98,27 +100,23 @@ class Lane:
         self.thread.shutdown(cancel_futures=True)
         self._discard()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        with self._lock, suppress(OSError):
-            if self._can_start and not self._stopped:
-                self._process = _spawn()
-        process = self._process
-        if process and process.stdout and process.stdout.read(len(READY)) == READY:
-            return process
+    def _start(self) -> Child:
+        with suppress(OSError, EOFError):
+            with self._lock:
+                if self._can_start and not self._stopped:
+                    self._process = Child("sleuth.index.worker", quiet=True)
+            if self._process:
+                self._process.receive()  # its greeting
+                return self._process
         self._discard()
         self._can_start = False
         raise ClosedError if self._stopped else NoWorkerError
 
     def _discard(self) -> int:
-        """Gives the worker's exit status, which is its own if it had already begun to die."""
+        """Gives the worker's exit status."""
         with self._lock:
             process, self._process = self._process, None
-        if process is None:
-            return 0
-        process.kill()
-        with suppress(OSError), process:  # closes the pipes
-            pass
-        return process.wait()
+        return process.close() if process else 0
 
 
 def share(tasks: Iterable[Callable[[Lane], T]], lanes: Sequence[Lane]) -> Iterator[Future[T]]:
@@ -150,23 +148,6 @@ def in_order(futures: Iterable[Future[list[T]]]) -> Iterator[T]:
             yield from pending.popleft().result()
     while pending:
         yield from pending.popleft().result()
-
-
-def _spawn() -> "subprocess.Popen[bytes]":
-    paths = [path for path in sys.path if path]  # "" would be the repository that we stand in
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM, str(SECONDS_PER_FILE), *paths],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
-    )
-    if sys.platform == "linux" and process.stdout:
-        import fcntl
-
-        with suppress(OSError):  # room for a whole reply, so that a worker never waits to write
-            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
-    return process
 
 
 def _cores() -> int:

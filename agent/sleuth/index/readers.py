@@ -8,7 +8,6 @@ from functools import partial
 from msgspec import msgpack
 
 from sleuth.index import pool
-from sleuth.index.messages import ReadFiles
 from sleuth.index.reading import Job, Reading, needs_isolation, read
 
 PARALLEL_FROM_BYTES = 1_000_000
@@ -29,7 +28,7 @@ def read_all(jobs: Sequence[Job], workers: pool.Pool) -> Iterator[Reading]:
 
 def _read_batch(batch: list[Job], lane: pool.Lane) -> list[Reading]:
     try:
-        return _decode(lane.ask(ReadFiles(batch)))
+        return _decode(lane.ask(pool.ReadFiles(batch, pool.SECONDS_PER_FILE)))
     except pool.NoWorkerError:
         return [read(job) for job in batch]
     except pool.WorkerDiedError as death:

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 Progress = Callable[[str, int, int], None]
 
 
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Refreshed:
     store: Store
@@ -41,8 +45,8 @@ def refresh(
     `progress` gets (stage, done, total) on the calling thread. The stages are "waiting" (for
     another indexer), "parsing" and "linking". A total of 0 is unknown.
     """
-    report = progress or (lambda stage, done, total: None)
-    store = SqliteStore(settings.home / "indexes" / _name(repository, settings), CONTENT_VERSION)
+    report = progress or no_progress
+    store = store_of(repository, settings)
     listing = _list(repository, settings)
     if not rebuild and _is_fresh(store, listing):
         return Refreshed(store, notes=tuple(listing.notes))
@@ -58,6 +62,10 @@ def refresh(
         if waited:
             listing = _list(repository, settings)
         return _write(store, repository, listing, report, rebuild)
+
+
+def store_of(repository: Repository, settings: "Settings") -> SqliteStore:
+    return SqliteStore(settings.home / "indexes" / _name(repository, settings), CONTENT_VERSION)
 
 
 def _name(repository: Repository, settings: "Settings") -> str:

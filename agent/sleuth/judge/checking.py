@@ -2,12 +2,11 @@
 
 from typing import Literal
 
-import json_repair
 from pydantic import BaseModel, ValidationError, field_validator
 
 from sleuth.judge.batches import Batch
 from sleuth.llm.protocol import Message, Request
-from sleuth.llm.text import as_data, without_thinking
+from sleuth.llm.text import as_data, read_json
 from sleuth.resources import render_prompt
 
 _TOKENS_A_CLAIM = 70
@@ -40,12 +39,8 @@ def request_for(batch: Batch, question: str) -> Request:
 
 def read_rulings(reply: str) -> dict[int, Ruling]:
     """By the claim's number. What cannot be mended or validated is left out."""
-    try:
-        parsed = json_repair.loads(without_thinking(reply))
-    except (ValueError, RecursionError):
-        return {}
     rulings: dict[int, Ruling] = {}
-    pending: list[object] = [parsed]
+    pending: list[object] = [read_json(reply)]
     while pending:
         item = pending.pop()
         if isinstance(item, list):

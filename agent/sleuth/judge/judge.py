@@ -15,6 +15,7 @@ from sleuth.llm.text import whole_reply
 from sleuth.llm.usage import Usage, estimate_tokens
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
+from sleuth.threads import in_thread
 
 MIN_EVIDENCE_CHARS = 10
 CONCURRENT_CALLS = 6
@@ -51,7 +52,7 @@ class Judge:
 
     async def judge(self, answer: str, tokens: int) -> Judgement:
         """Spend at most `tokens`. The claims that they do not reach are left unchecked."""
-        marks, names = await asyncio.to_thread(self._check_in_code, answer)
+        marks, names = await in_thread(self._check_in_code, answer)
         statements = split_statements(answer, marks) or [Statement(answer, len(answer), ())]
         findings: dict[Statement, list[Finding]] = defaultdict(list)
         thin = self._evidence_chars(marks) < MIN_EVIDENCE_CHARS

@@ -106,3 +106,7 @@ class Model(Protocol):
         """Yield text as it comes, then exactly one `Reply`; or raise `ModelError`."""
 
     async def close(self) -> None: ...
+
+
+Models = tuple[Model, Model]
+"""The one that researches, and the one that judges."""

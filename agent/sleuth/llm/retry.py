@@ -12,6 +12,7 @@ from sleuth.llm.endpoints import Endpoint
 from sleuth.llm.failures import Failure, Kind, from_exception
 from sleuth.llm.prices import cost
 from sleuth.llm.protocol import Message, Reply, Request, Retrying
+from sleuth.llm.text import encodable
 from sleuth.llm.usage import Usage, estimate_tokens
 from sleuth.settings import Settings
 
@@ -64,12 +65,12 @@ class RetryingModel:
                 yield Retrying(failure.cause(self._endpoint, self._backend.model), wait)
                 await asyncio.sleep(wait)
             else:
-                calls = tuple(replace(c, arguments=_encodable(c.arguments)) for c in ending.calls)
+                calls = tuple(replace(c, arguments=encodable(c.arguments)) for c in ending.calls)
                 written = text + "".join(call.name + call.arguments for call in calls)
                 is_empty = ending.finish == "complete" and not written.strip()
                 usage = spent + self._usage(request, written, ending.counts)
                 finish = "empty" if is_empty else ending.finish
-                yield Reply(_encodable(text), finish, usage, calls, ending.thinking)
+                yield Reply(encodable(text), finish, usage, calls, ending.thinking)
                 return
 
     async def close(self) -> None:
@@ -135,14 +136,9 @@ def _sendable(request: Request) -> Request:
 
     def sendable(message: Message) -> Message:
         blank = "" if message.calls or message.results else "(empty)"
-        text = _encodable(message.content) if message.content.strip() else blank
-        results = tuple(replace(r, text=_encodable(r.text) or "(empty)") for r in message.results)
+        text = encodable(message.content) if message.content.strip() else blank
+        results = tuple(replace(r, text=encodable(r.text) or "(empty)") for r in message.results)
         return replace(message, content=text, results=results)
 
     messages = tuple(map(sendable, request.messages))
-    return replace(request, system=_encodable(request.system), messages=messages)
-
-
-def _encodable(text: str) -> str:
-    """Join surrogate pairs that chunks split, and replace lone ones: UTF-8 cannot hold them."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return replace(request, system=encodable(request.system), messages=messages)

@@ -4,7 +4,10 @@ import json
 import os
 import re
 from base64 import b64encode
+from typing import Any
 from urllib.parse import quote, unquote
+
+from pydantic import BaseModel
 
 from sleuth.llm.endpoints import PROVIDERS, variable
 from sleuth.settings import store_passwords
@@ -21,6 +24,19 @@ def redact(text: str) -> str:
     keys = {variable(name) for provider in PROVIDERS.values() for name in provider.key_variables}
     secrets = keys | _url_secrets() | store_passwords
     return _mask(text, {secret for secret in secrets if len(secret) >= MIN_SECRET_LENGTH})
+
+
+def redacted_json(record: BaseModel) -> dict[str, Any]:
+    """The record as it may be saved."""
+    values: dict[str, Any] = json.loads(redact(json_text(record)))
+    return values
+
+
+def json_text(record: BaseModel) -> str:
+    try:
+        return record.model_dump_json()
+    except ValueError:  # half of a surrogate pair, which only an escape can carry
+        return json.dumps(record.model_dump(), default=str)
 
 
 def redact_reply(text: str) -> str:

@@ -1,5 +1,6 @@
 """Text to and from a model: data and private thinking are kept apart from the tags that count."""
 
+import json
 import re
 from contextlib import aclosing
 
@@ -22,6 +23,23 @@ async def whole_reply(model: Model, request: Request) -> Reply:
     async with aclosing(model.stream(request)) as stream:
         replies = [item async for item in stream if isinstance(item, Reply)]
     return replies[0]
+
+
+def read_json(reply: str) -> object:
+    """The JSON in a reply, however loosely it is written. None if it holds none."""
+    import json_repair
+
+    try:
+        found = json_repair.loads(without_thinking(reply))
+        # Escapes can spell half of a surrogate pair, and a mended text leaves whole pairs apart.
+        return json.loads(encodable(json.dumps(found, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
+
+
+def encodable(text: str) -> str:
+    """Join surrogate pairs, and replace lone halves: UTF-8 cannot hold them."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def without_thinking(reply: str) -> str:

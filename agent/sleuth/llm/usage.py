@@ -31,6 +31,16 @@ class Usage(BaseModel):
             estimated=self.estimated or other.estimated,
         )
 
+    def __sub__(self, earlier: "Usage") -> "Usage":
+        """What a running total has grown by."""
+        return Usage(
+            input_tokens=self.input_tokens - earlier.input_tokens,
+            cached_tokens=self.cached_tokens - earlier.cached_tokens,
+            output_tokens=self.output_tokens - earlier.output_tokens,
+            cost_usd=self.cost_usd and self.cost_usd - (earlier.cost_usd or 0),
+            estimated=self.estimated,
+        )
+
 
 def estimate_tokens(text: str) -> int:
     """A cautious guess. Counting bytes keeps it fair for scripts that take a token a character."""

@@ -1,6 +1,5 @@
 """The trusted end of the sandbox's pipe: validates each request, runs it and keeps the output."""
 
-import asyncio
 import sys
 import time
 from collections.abc import Sequence
@@ -24,6 +23,7 @@ from sleuth.query.render import Page, Showing
 from sleuth.query.rows import Change, Found, Receipt, Row
 from sleuth.query.wire import Handles
 from sleuth.store.protocol import Selection, Snapshot
+from sleuth.threads import in_thread
 
 if TYPE_CHECKING:
     from sleuth.query.semantic import Semantic
@@ -94,7 +94,7 @@ class QueryHost:
     async def request(self, message: object) -> dict[str, Any]:
         clock, began = Deadline(self._seconds_left), time.monotonic()
         try:
-            return await asyncio.to_thread(self._answer, _validated(message), clock)
+            return await in_thread(self._answer, _validated(message), clock)
         except QueryError as error:
             return {"error": str(error)}
         finally:

@@ -6,7 +6,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 
 from Stemmer import Stemmer
 
@@ -41,7 +40,7 @@ class Ranker:
         names = [text.strip("`()")] if is_one_name else identifiers(text)
         self._names = {re.split(r"\.|::", name)[-1] for name in names}
         self._definition_weight = 1.8 if is_one_name else 1.2
-        self._file_weight = cache(self._weigh_file)
+        self._file_weights: dict[str, float] = {}
 
     def score(
         self, scopes: Sequence[Scope], lexical: Scores, semantic: Scores, alpha: float
@@ -69,7 +68,9 @@ class Ranker:
             weight *= 0.72
         if scope.kind == "section" or scope.language in ("markdown", "rst", "text"):
             weight *= 1 if self._asked & _ASKS_FOR_PROSE else 0.5
-        return weight * self._file_weight(scope.file)
+        if scope.file not in self._file_weights:
+            self._file_weights[scope.file] = self._weigh_file(scope.file)
+        return weight * self._file_weights[scope.file]
 
     def _weigh_file(self, path: str) -> float:
         *folders, name = path.rpartition(".")[0].split("/")

@@ -1,6 +1,7 @@
 """How near scopes are to a question in meaning. Vectors are made on demand, and kept."""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ MAX_ON_DEMAND = 300
 """The most scopes that one search embeds."""
 _MAX_RELINKED = 10_000
 """The most scopes of edited files that one search joins to their stored vectors again."""
+RETRY_SECONDS = 60
+"""How long after a failure to load the model the next try is made."""
 _BATCH = 256
 _LOADED: WeakValueDictionary[Path, Embedder] = WeakValueDictionary()
 """So that a server holds each model once, and not once for each repository."""
@@ -37,24 +40,27 @@ class Semantic:
         self._settings = settings
         self._repository = repository
         self._lock = threading.Lock()
-        self._loaded: tuple[Embedder, VectorCache] | EmbeddingError | None = None
+        self._loaded: tuple[Embedder, VectorCache] | None = None
+        self._failure, self._retry_at = "", 0.0
         self._matrix: _Matrix | None = None
         self._shared: VectorIndex | None = None
 
     def load(self) -> tuple[Embedder, VectorCache]:
-        """Load the model once. A failure is kept too, so that each search need not wait for it."""
+        """Load the model once. A failure is kept for a while, so that not every search waits."""
         with self._lock:
-            if self._loaded is None:
-                home = self._settings.home
-                try:
-                    folder = model_folder(self._settings.embedding_model, home)
-                    embedder = _LOADED.get(folder) or _LOADED.setdefault(folder, Embedder(folder))
-                    self._loaded = embedder, VectorCache(home, embedder.fingerprint)
-                except EmbeddingError as error:
-                    self._loaded = error
-        if isinstance(self._loaded, EmbeddingError):
-            raise self._loaded
-        return self._loaded
+            if self._loaded:
+                return self._loaded
+            if time.monotonic() < self._retry_at:
+                raise EmbeddingError(self._failure)
+            home = self._settings.home
+            try:
+                folder = model_folder(self._settings.embedding_model, home)
+                embedder = _LOADED.get(folder) or _LOADED.setdefault(folder, Embedder(folder))
+            except EmbeddingError as error:
+                self._failure, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
+                raise
+            self._loaded = embedder, VectorCache(home, embedder.fingerprint)
+            return self._loaded
 
     def embed_query(self, text: str) -> Vectors:
         vector: Vectors = self.load()[0].embed([text])[0]

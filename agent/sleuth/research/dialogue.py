@@ -1,6 +1,6 @@
 """The conversation with the researching model. It only grows, so that providers can cache it."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from functools import cache
@@ -20,7 +20,7 @@ from sleuth.llm.protocol import (
 from sleuth.llm.text import as_data, without_thinking
 from sleuth.research.approach import Approach, Mode, Role
 from sleuth.research.budget import Budget
-from sleuth.research.events import Analysed, AnswerText, Notice, Ongoing, Spent, Step
+from sleuth.research.events import Analysed, AnswerText, Emit, Notice, Spent, Step
 from sleuth.research.replies import Parsed, parse_reply
 from sleuth.research.tools import TOOLS
 from sleuth.resources import asset_folder, render_prompt
@@ -53,7 +53,10 @@ def system_prompt(role: Role, mode: Mode, ask_back: bool) -> str:
 
 
 class Dialogue:
-    def __init__(self, model: Model, budget: Budget, role: Role, approach: Approach) -> None:
+    def __init__(
+        self, model: Model, budget: Budget, role: Role, approach: Approach, emit: Emit
+    ) -> None:
+        self._emit = emit
         self._model = model
         self._budget = budget
         self._system = system_prompt(role, approach.mode, approach.ask_back and role == "general")
@@ -91,9 +94,9 @@ class Dialogue:
     def report(self, results: Sequence[ToolResult]) -> None:
         self.messages.append(Message("user", "", results=tuple(results)))
 
-    async def call(self, stage: Literal["model", "answer"]) -> AsyncGenerator[Ongoing, None]:
+    async def call(self, stage: Literal["model", "answer"]) -> None:
         """Get the next reply, and leave it in `reply` and `finish`."""
-        yield Step(stage=stage, text=_STEPS[stage])
+        self._emit(Step(stage=stage, text=_STEPS[stage]))
         room, may_call = self._budget.reply_tokens, stage == "model"
         request = Request(self._system, tuple(self.messages), room, True, self._tools, may_call)
         text, sent = "", ""
@@ -103,16 +106,16 @@ class Dialogue:
                     self._hear(item, may_call and bool(self._tools))
                 elif isinstance(item, Retrying):
                     text, sent = "", ""
-                    yield Notice(text=f"{item.reason} Retrying in {item.wait_seconds:.0f} s.")
-                    yield Step(stage=stage, text=_STEPS[stage])
+                    self._emit(Notice(text=f"{item.reason} Retrying in {item.wait_seconds:.0f} s."))
+                    self._emit(Step(stage=stage, text=_STEPS[stage]))
                 elif "<answer" in (text := text + item):
                     answer = parse_reply(text, cut=True).answer or ""
                     if answer != sent and answer.startswith(sent):
-                        yield AnswerText(text=answer[len(sent) :])
+                        self._emit(AnswerText(text=answer[len(sent) :]))
                         sent = answer
         if self.reply.analysis:
-            yield Analysed(analysis=self.reply.analysis)
-        yield Spent(usage=self._budget.usage)
+            self._emit(Analysed(analysis=self.reply.analysis))
+        self._emit(Spent(usage=self._budget.usage))
 
     def _hear(self, reply: Reply, may_call: bool) -> None:
         usage = reply.usage

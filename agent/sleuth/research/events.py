@@ -1,15 +1,14 @@
-"""The one stream that the terminal, the Python API and the saved trace all read."""
+"""What a run reports as it goes. Every front shows these, and the recorder saves them."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel
 
 from sleuth.judge.verdict import Verdict
 from sleuth.llm.usage import Usage
 from sleuth.research.approach import Specialist
 from sleuth.research.replies import Analysis
-from sleuth.research.result import Result
 
 Stage = Literal[
     "waiting",
@@ -25,14 +24,6 @@ Stage = Literal[
     "repair",
 ]
 Intent = Literal["question", "greeting", "chitchat", "out_of_scope", "clarification"]
-
-
-class Started(BaseModel):
-    """The first event of a conversation's turn."""
-
-    type: Literal["started"] = "started"
-    run_id: str
-    conversation_id: str
 
 
 class Routed(BaseModel):
@@ -120,16 +111,8 @@ class Spent(BaseModel):
     usage: Usage
 
 
-class Done(BaseModel):
-    """The last event of a run that did not raise."""
-
-    type: Literal["done"] = "done"
-    result: Result
-
-
 Ongoing = (
-    Started
-    | Routed
+    Routed
     | Split
     | Step
     | Progress
@@ -141,6 +124,4 @@ Ongoing = (
     | Judged
     | Spent
 )
-Event = Ongoing | Done
 Emit = Callable[[Ongoing], None]
-EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

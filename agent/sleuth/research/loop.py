@@ -1,12 +1,13 @@
 """The research loop: program, results, analysis, until there is an answer; then the judge."""
 
-import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from sleuth.errors import SleuthError
 from sleuth.judge.judge import Judge, Judgement
 from sleuth.judge.relevance import Relevance
-from sleuth.llm.protocol import Model, ModelError, ToolCall
+from sleuth.llm.protocol import Message, ModelError, Models, ToolCall
+from sleuth.llm.usage import Usage
 from sleuth.query.clipping import clip_middle
 from sleuth.query.host import QueryHost
 from sleuth.query.overview import folders, languages
@@ -16,15 +17,14 @@ from sleuth.research.approach import AskBack, Role
 from sleuth.research.background import Background
 from sleuth.research.budget import CHARS_A_TOKEN, Budget
 from sleuth.research.dialogue import Dialogue
-from sleuth.research.events import Notice, Ongoing, Step
+from sleuth.research.events import Emit, Notice, Step
 from sleuth.research.replies import Parsed
 from sleuth.research.tools import run_calls
-from sleuth.sandbox.protocol import Sandbox
+from sleuth.sandbox.pool import SandboxSource
 from sleuth.settings import Settings
+from sleuth.threads import in_thread
 
 MAX_CORRECTIONS = 3
-Events = AsyncGenerator[Ongoing, None]
-SandboxSource = Callable[[], Awaitable[Sandbox]]
 
 
 @dataclass(slots=True)
@@ -34,36 +34,46 @@ class Draft:
     """Why it is partial or absent; empty if the model finished by itself."""
     judgement: Judgement | None = None
     ask: AskBack | None = None
+
+
+@dataclass(slots=True)
+class Findings:
+    """What research ends with."""
+
+    draft: Draft = field(default_factory=Draft)
+    rounds: int = 0
+    programs: list[str] = field(default_factory=list)
+    """Those that ran without an error."""
+    results: list[str] = field(default_factory=list)
+    """What each round showed, the opening query first."""
+    usage: Usage = field(default_factory=Usage)
+    messages: Sequence[Message] = ()
     missing: Sequence[str] = ()
     """In deep mode, the parts that were not researched."""
+    error: SleuthError | None = None
+    """What ended a specialist early. It is not raised, as its evidence and its cost still count."""
 
 
 class Research:
-    """One question. Read `run()` to its end, and then `draft` and the other attributes.
-
-    A search or graph specialist only gathers evidence, and the synthesis only answers.
-    """
+    """One question. A search or graph specialist only gathers, and the synthesis only answers."""
 
     def __init__(
         self,
         question: str,
         host: QueryHost,
-        models: tuple[Model, Model],
+        models: Models,
         sandbox: SandboxSource | None,
         settings: Settings,
         background: Background,
+        emit: Emit,
         role: Role = "general",
         budget: Budget | None = None,
     ) -> None:
         model, judge = models
-        self.budget = budget or Budget(settings.max_tokens, model.context_tokens, background.spent)
-        self.dialogue = Dialogue(model, self.budget, role, background.approach)
-        self.draft = Draft()
-        self.results: list[str] = []
-        """What each round showed, the opening query first."""
-        self.rounds = 0
-        self.programs: list[str] = []
-        """Those that ran without an error."""
+        self._budget = budget or Budget(settings.max_tokens, model.context_tokens, background.spent)
+        self._dialogue = Dialogue(model, self._budget, role, background.approach, emit)
+        self._found = Findings()
+        self._emit = emit
         self._question = question
         self._host = host
         self._settings = settings
@@ -73,7 +83,6 @@ class Research:
         meant = "\n".join([question, *background.focus.rewrites[:1]])
         self._judge = Judge(judge, meant, host.corpus, host.evidence)
         self._sandbox = sandbox
-        self._max_rounds = settings.max_rounds
         self._relevance = Relevance(meant)
         self._may_ask = (
             background.approach.ask_back and role == "general" and not background.resumed
@@ -82,64 +91,68 @@ class Research:
         self._insisted = False
         self._rebuilt = False
 
-    async def run(self) -> Events:
+    async def run(self) -> Findings:
+        found = self._found
+        try:
+            await self._open()
+            await self._attempt(found.draft, self._settings.max_rounds)
+            judged = found.draft.judgement
+            if judged and judged.verdict.checked and not judged.verdict.valid:
+                await self._repair(judged)
+        except SleuthError as error:
+            if not self._gathers_only:
+                raise
+            found.error = error
+        found.usage, found.messages = self._budget.usage, self._dialogue.messages
+        return found
+
+    async def _open(self) -> None:
         """Start from the opening query, whose results the host holds; or from the user's reply."""
         if resumed := self._background.resumed:
-            self.rounds = resumed.rounds
-            self.dialogue.restart(resumed.messages)
-            changed = await asyncio.to_thread(self._background.changed_files, self._host)
-            self.dialogue.say("reply", reply=resumed.reply, changed=changed)
-        else:
-            history = self.budget.history_chars if self._background.transcript else 0
-            merged = self.budget.merged_chars(self.dialogue.tokens + history // 3)
-            is_merged = self._role == "synthesis"
-            opening = await self._take(merged if is_merged else self.budget.opening_chars)
-            self.results.append(opening)
-            yield events.Results(round=0, text=opening)
-            await asyncio.to_thread(self._begin, opening, self.budget.history_chars)
-        async for event in self._attempt(self.draft, self._max_rounds):
-            yield event
-        judged = self.draft.judgement
-        if judged and judged.verdict.checked and not judged.verdict.valid:
-            self._may_ask = False
-            async for event in self._repair(judged):
-                yield event
+            self._found.rounds = resumed.rounds
+            self._dialogue.restart(resumed.messages)
+            changed = await in_thread(self._background.changed_files, self._host)
+            self._dialogue.say("reply", reply=resumed.reply, changed=changed)
+            return
+        history = self._budget.history_chars if self._background.transcript else 0
+        merged = self._budget.merged_chars(self._dialogue.tokens + history // 3)
+        is_merged = self._role == "synthesis"
+        opening = await self._take(merged if is_merged else self._budget.opening_chars)
+        self._found.results.append(opening)
+        self._emit(events.Results(round=0, text=opening))
+        await in_thread(self._begin, opening, self._budget.history_chars)
 
-    async def _attempt(self, draft: Draft, max_rounds: int) -> Events:
-        async for event in self._research(draft, max_rounds):
-            yield event
+    async def _attempt(self, draft: Draft, max_rounds: int) -> None:
+        await self._research(draft, max_rounds)
         if draft.text is None or self._gathers_only:
             return
-        yield Step(stage="judge", text="Checking the answer")
+        self._emit(Step(stage="judge", text="Checking the answer"))
         with self._host.evidence.including(self._host.earlier):
-            draft.judgement = await self._judge.judge(draft.text, self.budget.left)
-        self.budget.usage += draft.judgement.usage
-        yield events.Judged(answer=draft.text, verdict=draft.judgement.verdict)
-        yield events.Spent(usage=self.budget.usage)
+            draft.judgement = await self._judge.judge(draft.text, self._budget.left)
+        self._budget.usage += draft.judgement.usage
+        self._emit(events.Judged(answer=draft.text, verdict=draft.judgement.verdict))
+        self._emit(events.Spent(usage=self._budget.usage))
 
-    async def _research(self, draft: Draft, max_rounds: int) -> Events:
-        dialogue, must_answer = self.dialogue, self._role == "synthesis"
+    async def _research(self, draft: Draft, max_rounds: int) -> None:
+        dialogue, must_answer = self._dialogue, self._role == "synthesis"
         while True:
             limit = "" if self._role == "synthesis" else self._limit_reached(max_rounds)
             if must_answer := must_answer or bool(limit):
                 if self._gathers_only:  # its share is spent, which is no fault if it got to work
-                    draft.shortfall = "" if self.rounds else limit
+                    draft.shortfall = "" if self._found.rounds else limit
                     return
                 draft.shortfall = limit
-                async for event in self._demand_answer(limit):
-                    yield event
-            async for event in dialogue.call("answer" if must_answer else "model"):
-                yield event
+                await self._demand_answer(limit)
+            await dialogue.call("answer" if must_answer else "model")
             reply, finish = dialogue.reply, dialogue.finish
 
             if finish == "overflow" and not self._rebuilt:
-                yield await self._rebuild(dialogue.tokens // 3)
+                await self._rebuild(dialogue.tokens // 3)
             elif finish in ("refused", "blocked", "overflow"):
                 draft.shortfall = dialogue.fault
                 return
             elif dialogue.calls or (reply.code and not must_answer):
-                async for event in self._run_round(reply.code, dialogue.calls):
-                    yield event
+                await self._run_round(reply.code, dialogue.calls)
             elif reply.ask and self._may_ask and not must_answer and reply.ask.is_a_choice:
                 draft.ask = reply.ask
                 return
@@ -157,108 +170,110 @@ class Research:
             elif reply.complete and not reply.ask:
                 must_answer = True
             else:
-                yield self._correct(reply)
+                self._correct(reply)
 
     def _may_insist(self) -> bool:
         """A model that ignores the demand for an answer hears it once more, if that fits."""
-        fits = self.budget.room_to_answer(self.dialogue.tokens) >= 0
+        fits = self._budget.room_to_answer(self._dialogue.tokens) >= 0
         return fits and not self._insisted and self._corrections < MAX_CORRECTIONS
 
     def _answer_in(self, reply: Parsed, must_answer: bool) -> str | None:
         """Untagged prose counts where nothing else could be meant."""
         uses_tools = (
-            self._background.approach.mode == "tools" and self.dialogue.finish == "complete"
+            self._background.approach.mode == "tools" and self._dialogue.finish == "complete"
         )
         is_meant = (must_answer or reply.complete or uses_tools) and not (reply.code or reply.ask)
         return reply.answer or (reply.prose if is_meant else None)
 
-    def _correct(self, reply: Parsed) -> Notice:
+    def _correct(self, reply: Parsed) -> None:
         self._corrections += 1
-        self.dialogue.say(
+        self._dialogue.say(
             "correction",
             reply=reply,
-            finish=self.dialogue.finish,
+            finish=self._dialogue.finish,
             mode=self._background.approach.mode,
             may_ask=self._may_ask,
             answers=not self._gathers_only,
         )
-        return Notice(text=f"{self.dialogue.fault} Asking again.")
+        self._emit(Notice(text=f"{self._dialogue.fault} Asking again."))
 
     def _limit_reached(self, max_rounds: int) -> str:
         if self._rebuilt:
             return "Research stopped because the model's context was full."
         if self._corrections >= MAX_CORRECTIONS:
             return f"Research stopped after {MAX_CORRECTIONS} replies that could not be used."
-        if self.rounds >= max_rounds:
+        if self._found.rounds >= max_rounds:
             return f"Research stopped at its limit of rounds ({max_rounds})."
-        if not self.budget.allows_round(self.dialogue.tokens, self.dialogue.cached):
+        if not self._budget.allows_round(self._dialogue.tokens, self._dialogue.cached):
             return "Research stopped at the limit of its token budget or of the model's context."
         return ""
 
-    async def _demand_answer(self, limit: str) -> Events:
-        room = self.budget.room_to_answer(self.dialogue.tokens)
-        if room < -self.budget.judge_tokens // 2 and not self._rebuilt:
-            yield await self._rebuild(self.dialogue.tokens + room - self.dialogue.base_tokens)
-        self.dialogue.say("synthesis", limit=limit)
+    async def _demand_answer(self, limit: str) -> None:
+        room = self._budget.room_to_answer(self._dialogue.tokens)
+        if room < -self._budget.judge_tokens // 2 and not self._rebuilt:
+            await self._rebuild(self._dialogue.tokens + room - self._dialogue.base_tokens)
+        self._dialogue.say("synthesis", limit=limit)
 
-    async def _run_round(self, code: str | None, calls: Sequence[ToolCall]) -> Events:
-        self.rounds += 1
+    async def _run_round(self, code: str | None, calls: Sequence[ToolCall]) -> None:
+        self._found.rounds += 1
         written = code or "\n".join(f"{call.name}({call.arguments})" for call in calls)
-        yield events.Code(round=self.rounds, code=written)
-        yield Step(stage="program", text=f"Running round {self.rounds}")
-        room = self.budget.result_chars(self.dialogue.tokens)
+        self._emit(events.Code(round=self._found.rounds, code=written))
+        self._emit(Step(stage="program", text=f"Running round {self._found.rounds}"))
+        room = self._budget.result_chars(self._dialogue.tokens)
         if calls:
-            results, errors = await asyncio.to_thread(
-                run_calls, self._host, calls, room, self._relevance
-            )
-            self.dialogue.report(results)
+            results, errors = await in_thread(run_calls, self._host, calls, room, self._relevance)
+            self._dialogue.report(results)
             text, error = "\n\n".join(r.text for r in results), "\n".join(errors) or None
         else:
             text, error = await self._run_program(written, room)
-        self.results.append(text)
-        yield events.Results(round=self.rounds, text=text, error=error)
+        self._found.results.append(text)
+        self._emit(events.Results(round=self._found.rounds, text=text, error=error))
 
     async def _run_program(self, code: str, room: int) -> tuple[str, str | None]:
         assert self._sandbox, "only the synthesis and tool calling have none"
         outcome = await (await self._sandbox()).run(code, self._host)
         error = outcome.error and clip_middle(outcome.error, min(1_500, room // 2))
         text = await self._take(room - len(error or ""), code)
-        self.programs += [] if error else [code]
-        self.dialogue.say("results", results=text, error=error, lost=outcome.variables_lost)
+        self._found.programs += [] if error else [code]
+        self._dialogue.say("results", results=text, error=error, lost=outcome.variables_lost)
         return text, error
 
-    async def _repair(self, failed: Judgement) -> Events:
-        self.dialogue.say("repair", verdict=failed.verdict, may_look=self._role == "general")
+    async def _repair(self, failed: Judgement) -> None:
+        self._may_ask = False
+        self._dialogue.say("repair", verdict=failed.verdict, may_look=self._role == "general")
         # Only changed claims are judged again, so the judge needs less than its full share.
-        if self.budget.room_to_answer(self.dialogue.tokens) < -self.budget.judge_tokens // 3:
-            yield Notice(text="The answer failed its check, and no room was left to repair it.")
+        if self._budget.room_to_answer(self._dialogue.tokens) < -self._budget.judge_tokens // 3:
+            self._emit(
+                Notice(text="The answer failed its check, and no room was left to repair it.")
+            )
             return
-        yield Step(stage="repair", text="Repairing the answer")
+        self._emit(Step(stage="repair", text="Repairing the answer"))
         repaired = Draft()
         try:
-            async for event in self._attempt(repaired, min(self._max_rounds, self.rounds + 1)):
-                yield event
+            await self._attempt(repaired, min(self._settings.max_rounds, self._found.rounds + 1))
         except ModelError as error:
-            yield Notice(text=f"The repair failed. {error}")
+            self._emit(Notice(text=f"The repair failed. {error}"))
         if repaired.judgement and _standing(repaired.judgement) >= _standing(failed):
-            self.draft.text, self.draft.judgement = repaired.text, repaired.judgement
-            if self.dialogue.finish == "length":
-                self.draft.shortfall = repaired.shortfall
+            self._found.draft.text, self._found.draft.judgement = repaired.text, repaired.judgement
+            if self._dialogue.finish == "length":
+                self._found.draft.shortfall = repaired.shortfall
         else:
-            yield Notice(text="The repair was no better, so the first answer stands.")
+            self._emit(Notice(text="The repair was no better, so the first answer stands."))
 
-    async def _rebuild(self, tokens: int) -> Notice:
+    async def _rebuild(self, tokens: int) -> None:
         """Start the transcript again from the best of the evidence."""
         self._rebuilt = True
         chars = int(max(tokens - 300, 200) * CHARS_A_TOKEN)
-        text = await asyncio.to_thread(self._host.retake, chars)
-        self.dialogue.restart()
-        await asyncio.to_thread(self._begin, text, self.budget.history_chars // 4)
-        return Notice(text="The transcript was too long, so it was rebuilt from the best evidence.")
+        text = await in_thread(self._host.retake, chars)
+        self._dialogue.restart()
+        await in_thread(self._begin, text, self._budget.history_chars // 4)
+        self._emit(
+            Notice(text="The transcript was too long, so it was rebuilt from the best evidence.")
+        )
 
     def _begin(self, results: str, history_chars: int) -> None:
         corpus, background = self._host.corpus, self._background
-        self.dialogue.say(
+        self._dialogue.say(
             "question",
             question=self._question,
             languages=counts(languages(corpus), 5),
@@ -277,7 +292,7 @@ class Research:
         )
 
     async def _take(self, chars: int, program: str = "") -> str:
-        return await asyncio.to_thread(self._host.take, chars, program, self._relevance)
+        return await in_thread(self._host.take, chars, program, self._relevance)
 
 
 def _standing(judgement: Judgement) -> tuple[bool, bool, float]:

@@ -56,18 +56,17 @@ class _Opening:
     def __init__(self, host: QueryHost, focus: Focus) -> None:
         self._host = host
         self._focus = focus
+        self._relations: set[tuple[str, plans.Step]] = set()
         self._where = [plans.Filter(step="where", fields=dict(focus.filters))] * bool(focus.filters)
 
     def run(self, question: str) -> None:
         texts = list(self._focus.rewrites) or [question]
         if self._focus.file:
             self._show_open_file(self._focus.file)
-        relation = relation_in(texts[0])
-        if relation and self._exists(relation.name):
-            self._show_relation(relation)
-            if not relation.asks_more:
-                return
-        named = [self._show_named(name) for name in self._names(f"{question} {texts[0]}")]
+        texts = [text for text in texts if not self._answer_from_graph(text)]
+        if not texts:
+            return
+        named = [self._show_named(name) for name in self._names(" ".join([question, *texts]))]
         self._show_searches(texts)
         for found in [rows[0] for rows in named if len(rows) == 1][:2]:
             if found.scope.kind != "module":
@@ -75,6 +74,16 @@ class _Opening:
                 near = self._scopes(CONSUMERS, *self._where, limit, start=[found.scope.id])
                 rows = [replace(row, score=0.01, strength=0.01) for row in _found(near)]
                 self._host.show(Showing(rows, [near], source=False))
+
+    def _answer_from_graph(self, text: str) -> bool:
+        """Show the relation that the text asks for. True if that is all that it asks."""
+        relation = relation_in(text)
+        if not (relation and self._exists(relation.name)):
+            return False
+        if (relation.name, relation.step) not in self._relations:  # rewrites repeat each other
+            self._relations.add((relation.name, relation.step))
+            self._show_relation(relation)
+        return not relation.asks_more
 
     def _show_open_file(self, file: str) -> None:
         try:

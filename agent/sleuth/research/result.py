@@ -57,5 +57,7 @@ class Result(BaseModel):
     """What was skipped, cut, guessed or left unchecked."""
     programs: list[str] = Field(default=[], exclude=True)
     """Those that ran without an error."""
+    lesson_question: str | None = Field(default=None, exclude=True)
+    """The question as it stands alone, if its programs may be kept as an example."""
     checkpoint: dict[str, Any] | None = Field(default=None, exclude=True)
     """What a reply to `ask` goes on from. It is saved with the run, and sent to no client."""

@@ -1,4 +1,7 @@
-"""Accepted work. A job's row, and not its message in the queue, says what has become of it."""
+"""Accepted work: what each job asks for, and what became of it.
+
+Procrastinate decides which worker runs which job, and when. A row here is what clients read.
+"""
 
 import builtins
 import json
@@ -8,8 +11,9 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from sleuth.state import schema
-from sleuth.state.protocol import Transactions
+from sleuth.errors import SleuthError
+from sleuth.state import queue, schema
+from sleuth.state.protocol import Fenced, Transactions
 
 Kind = Literal["turn", "index", "evaluation"]
 Ending = Literal["done", "failed", "cancelled"]
@@ -17,8 +21,8 @@ Ending = Literal["done", "failed", "cancelled"]
 EVENTS_AN_ATTEMPT = 1_000_000
 """Each attempt numbers its events in a range of its own, so that numbers only ever rise."""
 
-COLUMN = schema.jobs.c
-ACTIVE = COLUMN.ended_at.is_(None)
+_COLUMN = schema.jobs.c
+_ACTIVE = _COLUMN.ended_at.is_(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +38,22 @@ class Job:
     payload: dict[str, Any]
     status: Literal["queued", "running"] | Ending
     attempt: int
-    """How often it has been claimed."""
+    """How often it has been begun."""
     deaths: int
     """How many of its workers fell silent."""
-    beat: int
-    cancel_wanted: bool
     created_at: datetime
     ended_at: datetime | None
     last_event: int | None
     final: dict[str, Any] | None
+    queue_id: int | None
+    """Its id in Procrastinate's queue, until it has ended."""
+    claim: int
+    """How often the queue had handed it out when its latest attempt began."""
+    rank: int
+
+
+class NotYet(SleuthError):
+    """The job cannot run now, and the queue is to hand it out again."""
 
 
 class Jobs:
@@ -51,7 +62,7 @@ class Jobs:
     def __init__(self, database: Transactions, tenant: str) -> None:
         self._database = database
         self._tenant = tenant
-        self._own = COLUMN.tenant == tenant
+        self._own = _COLUMN.tenant == tenant
 
     def add(
         self,
@@ -71,47 +82,68 @@ class Jobs:
             status="queued",
             attempt=0,
             deaths=0,
-            beat=0,
-            cancel_wanted=False,
             created_at=datetime.now(UTC),
+            rank=self._next_rank(),
         )
-        # Alone, or a job could show before an earlier number of its lane does, and overtake it.
-        with self._database.writing(f"lane {self._tenant} {lane}") as connection:
-            return job_of(connection.execute(insert.returning(schema.jobs)).one())
+        # Alone, so that a tenant's ranks rise, and no job overtakes an earlier one of its lane.
+        with self._database.writing(f"jobs {self._tenant}") as connection:
+            number, rank = connection.execute(insert.returning(_COLUMN.number, _COLUMN.rank)).one()
+            queue_id = queue.defer(connection, number, self._tenant, lane, rank)
+            job = _update(connection, _COLUMN.number == number, queue_id=queue_id)
+        assert job
+        return job
+
+    def _next_rank(self) -> sa.ColumnElement[int]:
+        """Start-time fair queuing: behind the tenant's own jobs, but level with those now served.
+
+        So tenants take turns, however long the backlog of one of them is.
+        """
+        served = sa.select(sa.func.max(_COLUMN.rank)).where(_ACTIVE, _COLUMN.status == "running")
+        front = sa.select(sa.func.min(_COLUMN.rank)).where(_ACTIVE)
+        own = sa.select(sa.func.max(_COLUMN.rank) + 1).where(_ACTIVE, self._own)
+        now = sa.func.coalesce(served.scalar_subquery(), front.scalar_subquery(), 0)
+        return sa.func.greatest(now, own.scalar_subquery())
 
     def find(self, job_id: str) -> Job | None:
         return next(iter(self._read(self._is(job_id))), None)
 
     def active(self, kind: Kind, lane: str | None = None) -> builtins.list[Job]:
         """Oldest first."""
-        in_lane = sa.true() if lane is None else COLUMN.lane == lane
-        return self._read(ACTIVE & (COLUMN.kind == kind) & in_lane)[::-1]
+        in_lane = sa.true() if lane is None else _COLUMN.lane == lane
+        return self._read(_ACTIVE & (_COLUMN.kind == kind) & in_lane)[::-1]
+
+    def is_attended(self, job: Job) -> bool:
+        with self._database.reading() as connection:
+            return queue.is_attended(connection, job.queue_id)
 
     def count_active(self) -> int:
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(sa.func.count()).where(self._own, ACTIVE)) or 0
+            return connection.scalar(sa.select(sa.func.count()).where(self._own, _ACTIVE)) or 0
 
     def latest(self, lane: str) -> Job | None:
-        return next(iter(self._read(COLUMN.lane == lane, 1)), None)
+        return next(iter(self._read(_COLUMN.lane == lane, 1)), None)
 
     def batches(self, limit: int) -> builtins.list[Job]:
         """All but turns, newest first."""
-        return self._read(COLUMN.kind != "turn", limit)
-
-    def withdraw(self, job_id: str) -> bool:
-        """Delete it, unless a worker has claimed it."""
-        return self._delete(self._is(job_id) & (COLUMN.attempt == 0))
+        return self._read(_COLUMN.kind != "turn", limit)
 
     def delete(self, job_id: str) -> bool:
         """Only one that has ended."""
-        return self._delete(self._is(job_id) & ~ACTIVE)
+        delete = schema.jobs.delete().where(self._own, self._is(job_id), ~_ACTIVE)
+        with self._database.writing() as connection:
+            return bool(connection.execute(delete).rowcount)
 
     def cancel(self, job_id: str, final: dict[str, Any]) -> Job | None:
-        """Ends and gives one that is queued. One that is running is left for its worker to end."""
-        own = self._own & self._is(job_id)
+        """Ends it, and stops its worker. None if it has ended, or its answer is saved already."""
+        own = self._own & self._is(job_id) & _ACTIVE
+        run = sa.select(schema.runs.c.result.is_not(None)).filter_by(tenant=self._tenant)
         with self._database.writing() as connection:
-            connection.execute(schema.jobs.update().where(own, ACTIVE).values(cancel_wanted=True))
-            return end(connection, own & (COLUMN.status == "queued"), "cancelled", final)
+            # The lock waits for a worker that is saving.
+            row = connection.execute(sa.select(schema.jobs).where(own).with_for_update()).first()
+            if row is None or connection.scalar(run.where(schema.runs.c.id == job_id)):
+                return None
+            queue.abort(connection, row.queue_id)
+            return _end(connection, own, "cancelled", final)
 
     def keep_files(self, job_id: str, files: dict[str, bytes]) -> None:
         table = schema.job_files
@@ -128,28 +160,78 @@ class Jobs:
         return None if content is None else bytes(content)
 
     def _is(self, job_id: str) -> sa.ColumnElement[bool]:
-        return COLUMN.id == job_id if job_id.isprintable() else sa.false()
-
-    def _delete(self, condition: sa.ColumnElement[bool]) -> bool:
-        delete = schema.jobs.delete().where(self._own, condition)
-        with self._database.writing() as connection:
-            return bool(connection.execute(delete).rowcount)
+        return _COLUMN.id == job_id if job_id.isprintable() else sa.false()
 
     def _read(
         self, condition: sa.ColumnElement[bool], limit: int | None = None
     ) -> builtins.list[Job]:
-        query = sa.select(schema.jobs).where(self._own, condition).order_by(COLUMN.number.desc())
+        query = sa.select(schema.jobs).where(self._own, condition).order_by(_COLUMN.number.desc())
         with self._database.reading() as connection:
-            return [job_of(row) for row in connection.execute(query.limit(limit))]
+            return [_job_of(row) for row in connection.execute(query.limit(limit))]
 
 
-def job_of(row: sa.Row[Any]) -> Job:
+class Attempts:
+    """The workers' side, over all tenants. Only a job's latest attempt can change it."""
+
+    def __init__(self, database: Transactions) -> None:
+        self._database = database
+
+    def begin(self, number: int, claim: int) -> Job | None:
+        """None if the job has ended or is gone, or the queue has handed it out again since."""
+        open_to_us = (_COLUMN.number == number) & _ACTIVE & (_COLUMN.claim < claim)
+        other = schema.jobs.alias().c
+        waits = sa.exists().where(other.number == _COLUMN.waits_for, other.ended_at.is_(None))
+        died = sa.case((_COLUMN.status == "running", 1), else_=0)  # it was never handed back
+        counts = {"attempt": _COLUMN.attempt + 1, "deaths": _COLUMN.deaths + died}
+        with self._database.writing() as connection:
+            job = _update(connection, open_to_us & ~waits, status="running", claim=claim, **counts)
+            if job is None and connection.scalar(sa.select(_COLUMN.number).where(open_to_us)):
+                raise NotYet
+        return job
+
+    def end(self, job: Job, status: Ending, final: dict[str, Any], last_event: int) -> Job | None:
+        """None if the job was cancelled, or has passed to another worker."""
+        with self._database.writing() as connection:
+            return _end(connection, _held(job), status, final, last_event)
+
+    def hand_back(self, job: Job) -> bool:
+        with self._database.writing() as connection:
+            return _update(connection, _held(job), status="queued") is not None
+
+    def fenced(self, job: Job) -> Fenced:
+        """The database as one attempt sees it."""
+        return Fenced(self._database, sa.select(_COLUMN.number).where(_held(job)))
+
+    def purge(self, before: datetime) -> None:
+        """Turns live on as runs. Evaluations stay, and so does the last indexing of each lane."""
+        other = schema.jobs.alias().c
+        same_lane = (other.tenant == _COLUMN.tenant) & (other.lane == _COLUMN.lane)
+        replaced = sa.exists().where(same_lane, other.number > _COLUMN.number)
+        spent = (_COLUMN.kind == "turn") | ((_COLUMN.kind == "index") & replaced)
+        with self._database.writing() as connection:
+            connection.execute(schema.jobs.delete().where(_COLUMN.ended_at < before, spent))
+
+
+def _held(job: Job) -> sa.ColumnElement[bool]:
+    same = (_COLUMN.number == job.number) & (_COLUMN.attempt == job.attempt)
+    return same & (_COLUMN.status == "running")
+
+
+def _job_of(row: sa.Row[Any]) -> Job:
     values = row._asdict()
     parsed = {name: json.loads(values[name] or "null") for name in ("payload", "final")}
     return Job(**(values | parsed))
 
 
-def end(
+def _update(
+    connection: sa.Connection, condition: sa.ColumnElement[bool], **values: object
+) -> Job | None:
+    update = schema.jobs.update().where(condition).values(values)
+    row = connection.execute(update.returning(schema.jobs)).first()
+    return None if row is None else _job_of(row)
+
+
+def _end(
     connection: sa.Connection,
     condition: sa.ColumnElement[bool],
     status: Ending,
@@ -158,13 +240,10 @@ def end(
 ) -> Job | None:
     """Also ends its run, which an attempt that was cut short has left running."""
     now = datetime.now(UTC)
-    number = last_event or COLUMN.attempt * EVENTS_AN_ATTEMPT + 2
-    values = {"status": status, "final": json.dumps(final), "last_event": number, "ended_at": now}
-    update = schema.jobs.update().where(condition).values(values)
-    row = connection.execute(update.returning(schema.jobs)).first()
-    if row is None:
-        return None
-    if status != "done":
-        run = schema.runs.update().filter_by(tenant=row.tenant, id=row.id, status="running")
+    number = last_event or _COLUMN.attempt * EVENTS_AN_ATTEMPT + 2
+    ending = {"final": json.dumps(final), "last_event": number, "ended_at": now, "queue_id": None}
+    job = _update(connection, condition, status=status, **ending)
+    if job and status != "done":
+        run = schema.runs.update().filter_by(tenant=job.tenant, id=job.id, status="running")
         connection.execute(run.values(status=status, finished_at=now))
-    return job_of(row)
+    return job

@@ -7,6 +7,7 @@ from typing import Any
 
 import psycopg
 import sqlalchemy as sa
+from procrastinate.exceptions import ConnectorException
 from psycopg.conninfo import conninfo_to_dict
 
 from sleuth.errors import Unreachable
@@ -35,7 +36,7 @@ class StateUnreachable(StateError, Unreachable):
 class PostgresDatabase:
     def __init__(self, url: str) -> None:
         try:
-            given: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
+            given = connection_options(url)
         except psycopg.Error:  # its words may quote the password
             raise StateError(
                 "SLEUTH_STATE_URL is not a URL that PostgreSQL reads. Write it like "
@@ -111,6 +112,8 @@ class PostgresDatabase:
             yield
         except sa.exc.DBAPIError as error:
             raise self._explain(error.orig or error) from None
+        except ConnectorException as error:
+            raise self._explain(error.__cause__ or error) from None
         except sa.exc.TimeoutError:
             raise StateUnreachable(f"{self.name} does not answer. Check its load.") from None
 
@@ -125,6 +128,10 @@ class PostgresDatabase:
                 f"Cannot reach {self.name}. Start it, or check SLEUTH_STATE_URL."
             )
         return StateError(f"{self.name} failed: {detail}. Check the server, and try again.")
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    return _DEFAULTS | conninfo_to_dict(url)
 
 
 def _connect(given: dict[str, Any]) -> psycopg.Connection[Any]:

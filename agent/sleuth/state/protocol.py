@@ -1,7 +1,8 @@
-"""What the tables need of a database."""
+"""What the tables need of a database, and two views of one: a single transaction, and a fence."""
 
-from contextlib import AbstractContextManager
-from typing import Protocol
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 
@@ -10,6 +11,11 @@ from sleuth.errors import SleuthError
 
 class StateError(SleuthError):
     """The saved runs cannot be read or written."""
+
+
+class FencedOut(StateError):
+    def __init__(self) -> None:
+        super().__init__("The tenant was removed, or another worker has this job now.")
 
 
 class Transactions(Protocol):
@@ -21,4 +27,42 @@ class Transactions(Protocol):
 
     def damaged(self, detail: str) -> StateError: ...
 
+
+class Database(Transactions, Protocol):
     def close(self) -> None: ...
+
+
+@contextmanager
+def one_transaction(database: Transactions, alone: str | None = None) -> Iterator[Transactions]:
+    """All that is written through this is committed together, or not at all."""
+    with database.writing(alone) as connection:
+        yield _Begun(database, connection)
+
+
+class _Begun:
+    def __init__(self, database: Transactions, connection: sa.Connection) -> None:
+        self._connection = connection
+        self.damaged = database.damaged
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return nullcontext(self._connection)
+
+    def writing(self, alone: str | None = None) -> AbstractContextManager[sa.Connection]:
+        return nullcontext(self._connection)
+
+
+class Fenced:
+    """Takes writes only while `right` finds a row, however late a write arrives."""
+
+    def __init__(self, database: Transactions, right: sa.Select[Any]) -> None:
+        self._database = database
+        self._right = right.with_for_update(read=True)  # so that it lasts until the commit
+        self.reading = database.reading
+        self.damaged = database.damaged
+
+    @contextmanager
+    def writing(self, alone: str | None = None) -> Iterator[sa.Connection]:
+        with self._database.writing(alone) as connection:
+            if connection.scalar(self._right) is None:
+                raise FencedOut
+            yield connection

@@ -4,33 +4,62 @@ import builtins
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, Literal, Self
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from sleuth.errors import SleuthError, UsageError
-from sleuth.settings import Settings
 from sleuth.state import schema
-from sleuth.state.database import Database
 from sleuth.state.examples import Examples, examples_lock
-from sleuth.state.opening import open_state
 from sleuth.state.protocol import Transactions
 
 Outcome = Literal["done", "failed", "cancelled", "waiting", "answered"]
 """`waiting` is for the user's reply. Once `answered`, the research goes on in another run."""
 Mark = Literal["good", "bad"]
 
+ALIVE_SECONDS = 15
+"""A running run that has given no sign of life for so long reads as failed: its process is gone."""
+
 _ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _MAX_INTEGER = 2**31 - 1
 _IDS_AT_ONCE = 500
+_COLUMN, _REPLY = schema.runs.c, schema.runs.alias("reply").c
+_LONG_AGO = sa.bindparam(
+    "long_ago",
+    type_=schema.Moment,
+    callable_=lambda: datetime.now(UTC) - timedelta(seconds=ALIVE_SECONDS),
+)
+_BEING_ANSWERED = sa.exists().where(
+    _REPLY.tenant == _COLUMN.tenant,
+    _REPLY.reply_to == _COLUMN.id,
+    _REPLY.status == "running",
+    _REPLY.alive_at > _LONG_AGO,
+)
+# Worked out on reading, so that a process that dies leaves nothing to be undone.
+_STATUS = sa.case(
+    (
+        _COLUMN.status == "running",
+        sa.case((_COLUMN.alive_at > _LONG_AGO, "running"), else_="failed"),
+    ),
+    ((_COLUMN.status == "waiting") & _BEING_ANSWERED, "answered"),
+    else_=_COLUMN.status,
+).label("status")
 
 
 class UnknownRun(SleuthError):
     def __init__(self, run_id: str) -> None:
         super().__init__(f"There is no saved run {run_id[:64]!r}. `sleuth runs` lists them.")
+
+
+class NotWaitingError(UsageError):
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"The run {run_id} is not waiting for a reply. Ask a new question.")
+
+
+class RunCancelled(SleuthError):
+    """Another process has cancelled the run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +69,14 @@ class Run:
     question: str
     model: str | None
     status: Literal["running"] | Outcome
-    """A run whose process was killed stays `running`."""
     started_at: datetime
     finished_at: datetime | None
     result: dict[str, Any] | None
     mark: Mark | None = None
+    reply_to: str | None = None
+
+
+_LISTED = sa.select(*(_STATUS if f.name == "status" else _COLUMN[f.name] for f in fields(Run)))
 
 
 class Runs:
@@ -55,19 +87,18 @@ class Runs:
         self._tenant = tenant
         self._own = schema.runs.c.tenant == tenant
 
-    @classmethod
-    def open(cls, home: Path, tenant: str = "default") -> Self:
-        """Those in the home's own file."""
-        return cls(Database(home), tenant)
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        """Wherever the settings keep them."""
-        return cls(open_state(settings), settings.tenant)
-
-    def start(self, run_id: str, repository: str, question: str, model: str | None) -> None:
+    def start(
+        self,
+        run_id: str,
+        repository: str,
+        question: str,
+        model: str | None,
+        reply_to: str | None = None,
+    ) -> None:
+        """Of several replies to one run at once, only the first starts."""
         if not _ID.fullmatch(run_id):
             raise UsageError("A run's id is 1 to 64 letters, digits, dots, dashes or underscores.")
+        now = datetime.now(UTC)
         insert = schema.runs.insert().values(
             tenant=self._tenant,
             id=run_id,
@@ -75,42 +106,56 @@ class Runs:
             question=question,
             model=model,
             status="running",
-            started_at=datetime.now(UTC),
+            started_at=now,
+            alive_at=now,
             last_event=0,
+            reply_to=reply_to,
         )
-        with self._database.writing() as connection:
+        with self._database.writing(reply_to and f"reply {self._tenant} {reply_to}") as connection:
+            status = sa.select(_STATUS).select_from(schema.runs)
+            if reply_to and connection.scalar(status.where(self._is(reply_to))) != "waiting":
+                raise NotWaitingError(reply_to)
             try:
                 connection.execute(insert)
             except sa.exc.IntegrityError:
                 raise UsageError(f"The run {run_id!r} exists already. Use another id.") from None
 
-    def append(self, run_id: str, event: dict[str, Any], *more: dict[str, Any]) -> int:
-        """Save events and return the number of the last. Numbers count from 1, with no gaps."""
-        bodies = [json.dumps(each, separators=(",", ":")) for each in (event, *more)]
-        counter, key = schema.runs.c.last_event, {"tenant": self._tenant, "run_id": run_id}
-        update = schema.runs.update().where(self._is(run_id)).returning(counter)
+    def append(self, run_id: str, *events: dict[str, Any]) -> int:
+        """Save events and return the number of the last. Numbers count from 1, with no gaps.
+
+        Even with no events, it is a sign that the run lives.
+        """
+        bodies = [json.dumps(event, separators=(",", ":")) for event in events]
+        counter, key = _COLUMN.last_event, {"tenant": self._tenant, "run_id": run_id}
+        update = schema.runs.update().where(self._is(run_id)).returning(counter, _COLUMN.status)
+        update = update.values(last_event=counter + len(bodies), alive_at=datetime.now(UTC))
         with self._database.writing() as connection:
             # The update locks the run's row, so that two writers never get one number.
-            last: int | None = connection.scalar(update.values(last_event=counter + len(bodies)))
-            if last is None:
+            row = connection.execute(update).first()
+            if row is None:
                 raise UnknownRun(run_id)
-            numbered = enumerate(bodies, last - len(bodies) + 1)
-            rows = [{**key, "number": number, "body": body} for number, body in numbered]
-            connection.execute(schema.events.insert(), rows)
-        return last
+            if row.status == "cancelled":
+                raise RunCancelled(f"The run {run_id} was cancelled.")
+            numbered = enumerate(bodies, row.last_event - len(bodies) + 1)
+            if rows := [{**key, "number": number, "body": body} for number, body in numbered]:
+                connection.execute(schema.events.insert(), rows)
+        return int(row.last_event)
 
     def finish(self, run_id: str, status: Outcome, result: dict[str, Any] | None) -> None:
+        """A reply that has a result settles the run that it replies to."""
         body = None if result is None else json.dumps(result, separators=(",", ":"))
+        ending = {"status": status, "result": body, "finished_at": datetime.now(UTC)}
         with self._database.writing() as connection:
-            self._update(
-                connection, run_id, status=status, result=body, finished_at=datetime.now(UTC)
-            )
+            reply_to = self._update(connection, run_id, **ending)
+            if reply_to and result is not None:
+                asked = schema.runs.update().where(self._is(reply_to))
+                connection.execute(asked.values(status="answered"))
 
-    def move(self, run_id: str, old: Outcome, new: Outcome) -> bool:
-        """Change the status if it is `old`. Of several callers at once, only one succeeds."""
-        update = schema.runs.update().where(self._is(run_id), schema.runs.c.status == old)
+    def cancel(self, run_id: str) -> None:
+        """End a run that is not this process's own. If it lives, it stops at its next write."""
+        update = schema.runs.update().where(self._is(run_id), _COLUMN.status == "running")
         with self._database.writing() as connection:
-            return bool(connection.execute(update.values(status=new)).rowcount)
+            connection.execute(update.values(status="cancelled", finished_at=datetime.now(UTC)))
 
     def mark(self, run_id: str, mark: Mark | None) -> None:
         """A bad mark removes the run's example for good."""
@@ -124,7 +169,7 @@ class Runs:
     def standings(self, run_ids: Iterable[str]) -> dict[str, tuple[str, Mark | None]]:
         """The status and the mark of each that exists."""
         ids, column = sorted(set(run_ids)), schema.runs.c
-        query = sa.select(column.id, column.status, column.mark).where(self._own)
+        query = sa.select(column.id, _STATUS, column.mark).where(self._own)
         with self._database.reading() as connection:
             return {
                 row.id: (row.status, row.mark)
@@ -139,23 +184,27 @@ class Runs:
 
     def list(self, repository: str | None = None, limit: int = 20) -> builtins.list[Run]:
         """Newest first."""
-        query = sa.select(schema.runs).where(self._own)
+        query = _LISTED.where(self._own)
         if repository is not None:
             query = query.where(schema.runs.c.repository == repository)
         newest = query.order_by(schema.runs.c.started_at.desc(), schema.runs.c.id.desc())
         return self._read(newest.limit(_clamp(limit)))
 
+    def find(self, run_id: str) -> Run | None:
+        """Only the whole id will do."""
+        found = self._read(_LISTED.where(self._is(run_id))) if _ID.fullmatch(run_id) else []
+        return next(iter(found), None)
+
     def get(self, id_or_unique_prefix: str) -> Run:
         prefix = _checked(id_or_unique_prefix.strip())
-        column = schema.runs.c.id
-        # LIKE ignores case in SQLite and not in PostgreSQL. The shortest match is the exact one.
-        query = sa.select(schema.runs).where(
-            self._own, sa.func.substr(column, 1, len(prefix)) == prefix
-        )
-        found = self._read(query.order_by(sa.func.length(column), column).limit(2))
+        if exact := self.find(prefix):
+            return exact
+        # Only a person gives a prefix. LIKE would ignore case in SQLite and not in PostgreSQL.
+        starts = sa.func.substr(_COLUMN.id, 1, len(prefix)) == prefix
+        found = self._read(_LISTED.where(self._own, starts).order_by(_COLUMN.id).limit(2))
         if not found:
             raise UnknownRun(prefix)
-        if len(found) > 1 and found[0].id != prefix:
+        if len(found) > 1:
             raise UsageError(
                 f"Several runs start with {prefix!r}, such as {found[0].id} and {found[1].id}. "
                 "Give more of the id."
@@ -184,16 +233,16 @@ class Runs:
             if not connection.execute(schema.runs.delete().where(self._is(run_id))).rowcount:
                 raise UnknownRun(run_id)
 
-    def close(self) -> None:
-        self._database.close()
-
     def _is(self, run_id: str) -> sa.ColumnElement[bool]:
         return self._own & (schema.runs.c.id == _checked(run_id))
 
-    def _update(self, connection: sa.Connection, run_id: str, **values: object) -> None:
+    def _update(self, connection: sa.Connection, run_id: str, **values: object) -> str | None:
+        """Gives the run's `reply_to`."""
         update = schema.runs.update().where(self._is(run_id)).values(values)
-        if not connection.execute(update).rowcount:
+        row = connection.execute(update.returning(_COLUMN.reply_to)).first()
+        if row is None:
             raise UnknownRun(run_id)
+        return row.reply_to and str(row.reply_to)
 
     def _read(self, query: sa.Executable) -> builtins.list[Run]:
         with self._database.reading() as connection:
@@ -213,15 +262,5 @@ def _clamp(number: int) -> int:
     return max(0, min(number, _MAX_INTEGER))
 
 
-def _run(row: Any) -> Run:
-    return Run(
-        id=row.id,
-        repository=row.repository,
-        question=row.question,
-        model=row.model,
-        status=row.status,
-        started_at=row.started_at,
-        finished_at=row.finished_at,
-        result=None if row.result is None else json.loads(row.result),
-        mark=row.mark,
-    )
+def _run(row: sa.Row[Any]) -> Run:
+    return Run(**(row._asdict() | {"result": json.loads(row.result or "null")}))

@@ -49,8 +49,11 @@ runs = sa.Table(
     sa.Column("result", sa.Text),
     sa.Column("last_event", sa.Integer, nullable=False),
     sa.Column("mark", sa.Text),
+    sa.Column("alive_at", Moment),
+    sa.Column("reply_to", sa.Text),
     sa.PrimaryKeyConstraint("tenant", "id", name="pk_runs"),
     sa.Index("ix_runs_started", "tenant", "started_at"),
+    sa.Index("ix_runs_reply", "tenant", "reply_to"),
 )
 
 events = sa.Table(
@@ -182,12 +185,13 @@ jobs = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("attempt", sa.Integer, nullable=False),
     sa.Column("deaths", sa.Integer, nullable=False),
-    sa.Column("beat", sa.Integer, nullable=False),
-    sa.Column("cancel_wanted", sa.Boolean, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("ended_at", Moment),
     sa.Column("last_event", sa.Integer),
     sa.Column("final", sa.Text),
+    sa.Column("queue_id", sa.BigInteger),
+    sa.Column("claim", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("rank", sa.Integer, nullable=False, server_default="0"),
     sa.PrimaryKeyConstraint("number", name="pk_jobs"),
     sa.UniqueConstraint("tenant", "id", name="uq_jobs_id"),
     sa.Index("ix_jobs_lane", "tenant", "lane"),

@@ -16,9 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from sleuth.errors import SleuthError, UsageError
 from sleuth.settings import Settings, TenantName, Tone
 from sleuth.sources import Registered
-from sleuth.state import schema
-from sleuth.state.fencing import Fenced
-from sleuth.state.protocol import Transactions
+from sleuth.state import queue, schema
+from sleuth.state.protocol import Fenced, Transactions
 
 OWN_SETTINGS = ("model", "judge_model", "max_rounds", "max_tokens", "use_examples")
 """Those in which a tenant may differ from the server."""
@@ -128,8 +127,10 @@ class Tenants:
         with self._database.writing(f"tenant {tenant_id}") as connection:
             self._one(connection, tenant_id)
             connection.execute(schema.tenants.update().filter_by(tenant=tenant_id).values(emptied))
-            for table in (schema.keys, schema.jobs):
-                connection.execute(table.delete().filter_by(tenant=tenant_id))
+            connection.execute(schema.keys.delete().filter_by(tenant=tenant_id))
+            jobs = schema.jobs.delete().filter_by(tenant=tenant_id)
+            for queue_id in connection.scalars(jobs.returning(schema.jobs.c.queue_id)).all():
+                queue.abort(connection, queue_id)
         with self._database.writing(f"tenant {tenant_id}") as connection:
             for table in reversed(schema.metadata.sorted_tables):
                 connection.execute(table.delete().filter_by(tenant=tenant_id))

@@ -1,1 +1,0 @@
-"""The Python API, on which every front is built."""

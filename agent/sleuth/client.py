@@ -1,0 +1,185 @@
+"""`Sleuth`: everything that the commands do, from Python."""
+
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from contextlib import aclosing, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sleuth.errors import SleuthError, UsageError, checked_text
+from sleuth.index.refresh import Progress, no_progress
+from sleuth.settings import Settings, load_settings
+from sleuth.workspace import operations
+from sleuth.workspace.operations import IndexReport, QueryReport, SearchReport
+from sleuth.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from sleuth.research.question import Question
+    from sleuth.research.result import Result
+    from sleuth.runs.events import Event
+    from sleuth.state.examples import LearnedExample
+    from sleuth.state.runs import Mark, Runs
+
+T = TypeVar("T")
+M = TypeVar("M", bound="BaseModel")
+
+
+class Sleuth:
+    """Questions about one repository: a folder, a git URL, or by default the tree we stand in.
+
+    With a shared store it may also be the name of a repository there.
+    Keywords are settings, and take precedence as flags do. Every call refreshes the index first.
+    """
+
+    def __init__(self, repo: str | Path | None = None, **settings: object) -> None:
+        self.settings = load_settings(**settings)
+        self._workspace = Workspace(repo, self.settings)
+
+    @property
+    def root(self) -> Path | None:
+        """The folder that holds the files: Sleuth's own clone for a URL, None for a stored name."""
+        repository = self._workspace.repository
+        return repository.root if repository else None
+
+    def ask(
+        self, question: str, *, deep: bool = False, mode: str = "code", ask_back: bool = False
+    ) -> "Result":
+        """With `ask_back`, the result may be a question: see `Result.ask`, and `reply`."""
+        return _wait_for(lambda: self.ask_async(question, deep=deep, mode=mode, ask_back=ask_back))
+
+    async def ask_async(
+        self, question: str, *, deep: bool = False, mode: str = "code", ask_back: bool = False
+    ) -> "Result":
+        return await _result_of(self.stream(question, deep=deep, mode=mode, ask_back=ask_back))
+
+    def stream(
+        self, question: str, *, deep: bool = False, mode: str = "code", ask_back: bool = False
+    ) -> "AsyncGenerator[Event, None]":
+        """The events of one question. Closing the stream cancels the question."""
+        from sleuth.research.approach import Approach
+        from sleuth.research.question import Question
+
+        how = _validated(Approach, deep=deep, mode=mode, ask_back=ask_back)
+        message = checked_text(question, "question")
+        return self._events(
+            Question(message=message, deep=how.deep, research_mode=how.mode, ask_back=how.ask_back)
+        )
+
+    def reply(self, run_id: str, text: str) -> "Result":
+        """Go on with a run that asked back. `text` is an option's number, or your own words."""
+        return _wait_for(lambda: _result_of(self.stream_reply(run_id, text)))
+
+    def stream_reply(self, run_id: str, text: str) -> "AsyncGenerator[Event, None]":
+        from sleuth.research.question import Question
+
+        return self._events(Question(message=checked_text(text, "reply"), reply_to=run_id))
+
+    async def _events(self, question: "Question") -> "AsyncGenerator[Event, None]":
+        """Each question has services of its own, as it may have an event loop of its own."""
+        from sleuth.runs.runner import ONE_USER, LocalRunner
+        from sleuth.runs.services import Services
+
+        async with (
+            aclosing(Services(self.settings)) as services,
+            aclosing(LocalRunner(ONE_USER).stream(question, self._workspace, services)) as events,
+        ):
+            async for event in events:
+                if event.type not in ("started", "done"):
+                    yield event
+        yield event  # once all is closed, since a reader may stop here and not close the stream
+
+    def mark(self, run_id: str, mark: "Mark | None") -> None:
+        """`good` ranks the run's programs first as examples, and `bad` removes them."""
+        if mark not in ("good", "bad", None):
+            raise UsageError("A mark is 'good', 'bad' or None.")
+        with saved_runs(self.settings) as runs:
+            runs.mark(runs.get(run_id).id, mark)
+
+    def examples(self) -> "list[LearnedExample]":
+        """The programs learned from earlier runs: those marked good, then the newest."""
+        with saved_runs(self.settings) as runs:
+            return runs.examples(self._workspace.label).list()
+
+    def clear_examples(self) -> int:
+        """How many there were."""
+        with saved_runs(self.settings) as runs:
+            return runs.examples(self._workspace.label).clear()
+
+    def index(self, *, embed: bool = False, progress: Progress = no_progress) -> IndexReport:
+        always = bool(self._workspace.shared) and self.settings.embeds
+        report = operations.index(self._workspace, progress, embed=embed or always)
+        if embed and report.embedding_error:
+            raise SleuthError(report.embedding_error)
+        return report
+
+    def search(
+        self,
+        text: str,
+        top_k: int = 10,
+        mode: str = "hybrid",
+        alpha: float | None = None,
+        *,
+        progress: Progress = no_progress,
+    ) -> SearchReport:
+        from sleuth.query.plans import Search
+
+        text = checked_text(text, "search")
+        step = _validated(Search, text=text, top_k=top_k, mode=mode, alpha=alpha)
+        return operations.search(self._workspace, step, progress=progress)
+
+    def query(self, code: str, *, progress: Progress = no_progress) -> QueryReport:
+        """Run one query program in the sandbox."""
+        from sleuth.sandbox.pool import SandboxPool
+
+        sandboxes = SandboxPool(self.settings)
+        return _wait_for(lambda: operations.run_program(self._workspace, sandboxes, code, progress))
+
+    def export(self, *, progress: Progress = no_progress) -> Iterator[dict[str, object]]:
+        """Every scope, then every edge."""
+        from sleuth.query.export import export
+
+        # Read whole, so that damage is mended before the first record goes out.
+        return iter(self._workspace.read(lambda view: list(export(view.snapshot)), progress))
+
+
+@contextmanager
+def saved_runs(settings: Settings) -> "Iterator[Runs]":
+    from sleuth.state.database import open_state
+    from sleuth.state.runs import Runs
+
+    with closing(open_state(settings)) as database:
+        yield Runs(database, settings.tenant)
+
+
+def _validated(shape: type[M], **fields: object) -> M:
+    from pydantic import ValidationError
+
+    try:
+        return shape.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"Wrong value for {problem['loc'][0]}: {problem['msg']}.") from None
+
+
+async def _result_of(stream: "AsyncGenerator[Event, None]") -> "Result":
+    async with aclosing(stream) as events:
+        async for event in events:
+            if event.type == "done":
+                return event.result
+    raise AssertionError("a run ends with `done` or raises")
+
+
+def _wait_for(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Run to the end, also where a loop is already running, as in a notebook."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(lambda: asyncio.run(start())).result()
+    return asyncio.run(start())

@@ -1,0 +1,1 @@
+"""One repository with its index: opening it, searching it, reading it and running programs."""

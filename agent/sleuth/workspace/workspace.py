@@ -1,0 +1,186 @@
+"""One repository with its index and its vectors."""
+
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from sleuth.errors import SleuthError
+from sleuth.index.refresh import Progress, Refreshed, no_progress, refresh
+from sleuth.index.repository import Repository, enclosing_checkout, locate
+from sleuth.settings import Settings
+from sleuth.sources import Registered, Source
+from sleuth.store.errors import CorruptIndexError, UnpublishedError
+from sleuth.store.protocol import Snapshot
+
+if TYPE_CHECKING:
+    from sleuth.index.commits import CheckoutLog, CommitLog
+    from sleuth.query.host import QueryHost
+    from sleuth.query.semantic import Semantic
+    from sleuth.store.neo4j.store import Neo4jStore
+
+T = TypeVar("T")
+
+REBUILT = "The index was corrupt and was rebuilt."
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """The index as it stood after a refresh."""
+
+    snapshot: Snapshot
+    parsed: int
+    notes: list[str]
+    stored_log: "CommitLog | None" = None
+
+
+class Workspace:
+    def __init__(self, source: Source, settings: Settings, *, checkout: bool = True) -> None:
+        """Without `checkout`, a registered repository is read as the shared store has it."""
+        self.settings = settings
+        self.source = source
+        self.registered = source if isinstance(source, Registered) else None
+        self.shared: Neo4jStore | None = None
+        self.repository: Repository | None = None
+        """None where only the shared store has the files."""
+        self._semantic: Semantic | None = None
+        self._lock = threading.Lock()
+        self._locate(checkout)
+        named = self.registered or self.repository
+        self.name = named.name if named else self.label
+        """What a server's clients call it."""
+
+    @property
+    def label(self) -> str:
+        """What its runs, conversations and examples are kept under."""
+        if self.registered:
+            return self.registered.label
+        if self.repository:
+            return self.repository.url or str(self.repository.root)
+        assert self.shared
+        return self.shared.name
+
+    def semantic(self) -> "Semantic | None":
+        if not self.settings.embeds:
+            return None
+        from sleuth.query.semantic import Semantic
+
+        with self._lock:
+            key = self.repository.key if self.repository else self.label
+            self._semantic = self._semantic or Semantic(self.settings, key)
+            return self._semantic
+
+    def host(self, view: View) -> "QueryHost":
+        from sleuth.query.host import QueryHost
+
+        return QueryHost(view.snapshot, self.semantic(), view.stored_log or self._checkout_log())
+
+    def index_path(self, file: str) -> str:
+        """An editor's path or `file:` URI, as the index names it. Nothing is read from it."""
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        with suppress(OSError, ValueError, RuntimeError):  # the index then says that it has none
+            path = Path(url2pathname(urlsplit(file).path) if file.startswith("file:") else file)
+            if self.repository and path.is_absolute():
+                return path.resolve().relative_to(self.repository.root.resolve()).as_posix()
+        return file.replace("\\", "/").removeprefix("./")
+
+    def read(
+        self,
+        reader: Callable[[View], T],
+        progress: Progress = no_progress,
+        *,
+        rebuild: bool = False,
+    ) -> T:
+        """Refresh the index, and give `reader` one snapshot of it."""
+        for anew, guard in _attempts(rebuild):
+            with guard, self.view(progress, rebuild=anew) as view:
+                return reader(view)
+        raise AssertionError("the last attempt returns or raises")
+
+    async def read_async(
+        self, reader: Callable[[View], Awaitable[T]], progress: Progress = no_progress
+    ) -> T:
+        """As `read`. The refresh, which calls `progress`, is in another thread."""
+        from sleuth.threads import in_thread
+
+        for anew, guard in _attempts():
+            with guard, ExitStack() as stack:
+                view = await in_thread(stack.enter_context, self.view(progress, rebuild=anew))
+                return await reader(view)
+        raise AssertionError("the last attempt returns or raises")
+
+    @contextmanager
+    def view(self, progress: Progress = no_progress, *, rebuild: bool = False) -> Iterator[View]:
+        if self.repository is None:
+            with self._as_published() as view:
+                yield view
+            return
+        refreshed = self._refresh(self.repository, progress, rebuild)
+        notes = [_sentence(note) for note in (*self.repository.notes, *refreshed.notes)]
+        if rebuild:
+            notes.append(REBUILT)
+        with ExitStack() as stack:
+            snapshot = stack.enter_context(refreshed.store.snapshot())
+            if self.shared:
+                log = self._checkout_log()
+                mirror = self.shared.mirror(snapshot, log if log and log.head else None, progress)
+                snapshot, changed = stack.enter_context(mirror)
+                if changed:
+                    files = f"{changed:,} changed file{'s' * (changed > 1)}"
+                    notes.append(f"Published {files} to the shared index {self.shared.name}.")
+            yield View(snapshot, refreshed.parsed, list(dict.fromkeys(notes)))
+
+    def _locate(self, checkout: bool) -> None:
+        source, settings = self.source, self.settings
+        if settings.store_url:
+            from sleuth.workspace.published import open_shared
+
+            self.shared, self.repository = open_shared(source, settings, checkout=checkout)
+        elif not isinstance(source, Registered):
+            self.repository = locate(source, settings.home)
+        elif source.source:
+            self.repository = locate(source.source, settings.home)
+        else:
+            raise SleuthError(f"Only a shared store has {source.name}. Set SLEUTH_STORE_URL.")
+
+    def _refresh(self, repository: Repository, progress: Progress, rebuild: bool) -> Refreshed:
+        return refresh(repository, self.settings, progress, rebuild=rebuild)
+
+    @contextmanager
+    def _as_published(self) -> Iterator[View]:
+        from sleuth.index.commits import StoredLog
+
+        assert self.shared
+        try:
+            with self.shared.snapshot() as snapshot:
+                when = snapshot.state.published
+                note = f"No checkout: reading {self.shared.name} as published at {when}."
+                yield View(snapshot, 0, [note], StoredLog(snapshot.recent_commits))
+        except UnpublishedError:
+            if not (self.registered and self.settings.queue_url):
+                raise
+            where = f"/api/repositories/{self.name}"
+            raise SleuthError(
+                f"{self.name} has no index yet. {where} says how far it is."
+            ) from None
+
+    def _checkout_log(self) -> "CheckoutLog | None":
+        from sleuth.index.commits import CheckoutLog
+
+        root = self.repository.root if self.repository else None
+        return CheckoutLog(root) if root and enclosing_checkout(root) else None
+
+
+def _attempts(rebuild: bool = False) -> Iterator[tuple[bool, AbstractContextManager[None]]]:
+    """Damage that shows only while reading costs one rebuild. Gives whether to, and a guard."""
+    if not rebuild:
+        yield False, suppress(CorruptIndexError)
+    yield True, nullcontext()
+
+
+def _sentence(note: str) -> str:
+    return f"{note[:1].upper()}{note[1:].rstrip('.')}."
