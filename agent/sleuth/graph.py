@@ -11,7 +11,10 @@ from msgspec import Struct
 ScopeKind = Literal[
     "module", "class", "interface", "enum", "type", "function", "method", "variable", "section"
 ]
-EdgeKind = Literal["calls", "references", "imports", "inherits", "overrides", "contains"]
+EdgeKind = Literal[
+    "calls", "references", "imports", "inherits", "overrides", "contains", "member_of"
+]
+"""`member_of` goes from a member that is defined outside its type to that type."""
 Certainty = Literal["resolved", "dispatch", "candidate"]
 Origin = Literal["internal", "stdlib", "external"]
 

@@ -219,3 +219,31 @@ def test_a_method_declared_apart_from_its_type_is_its_child(tmp_path, open_host)
     for owner, method in (("Door", "Door.Open"), ("Grid", "Grid.draw")):
         assert names(scopes(host, named(owner), step("children"))) == [method]
         assert names(scopes(host, named(method), step("parent"))) == [owner]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "include/foo.h": "class Foo { public: void bar(); };\nvoid helper();\n",
+            "src/foo.cpp": '#include "foo.h"\nvoid helper() {}\nvoid Foo::bar() { helper(); }\n',
+        },
+        {
+            "Cargo.toml": '[package]\nname = "shapes"\n',
+            "src/lib.rs": "mod far;\npub struct Foo;\n",
+            "src/far/mod.rs": "fn helper() {}\nimpl crate::Foo { fn bar(&self) { helper() } }\n",
+        },
+        {
+            "foo.go": "package p\ntype Foo int\n",
+            "bar.go": "package p\nfunc helper() {}\nfunc (f Foo) bar() { helper() }\n",
+        },
+    ],
+    ids=["cpp", "rust", "go"],
+)
+def test_a_type_owns_the_members_that_another_file_defines(tmp_path, open_host, files):
+    host = open_host(write(tmp_path, files))
+    there = where(file=list(files)[-1])
+    (bar,) = scopes(host, named("Foo"), step("children"), there).rows
+    assert bar.scope.name == "bar"
+    assert names(scopes(host, named("bar"), there, step("parent"))) == ["Foo"]
+    assert names(scopes(host, named("Foo"), step("callees"))) == ["helper"]

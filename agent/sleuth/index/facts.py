@@ -194,7 +194,7 @@ class Either(_Node, frozen=True, tag=15):
 
 
 class Lookup(_Node, frozen=True, tag=16):
-    """A name in a language whose static types say what it means. See `linking.nominal`."""
+    """A name in a language whose static types say what it means. See `languages.nominal`."""
 
     name: str
     wants: Literal["type", "value", "call", "new"]

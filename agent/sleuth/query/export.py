@@ -23,7 +23,10 @@ def export(snapshot: Snapshot) -> Iterator[dict[str, object]]:
     edges = [
         Edge("contains", s.parent_id, s.id, s.start_line) for s in scopes.values() if s.parent_id
     ]
-    edges += snapshot.all_edges()
+    edges += (
+        Edge("contains", edge.target, edge.source, edge.line) if edge.kind == "member_of" else edge
+        for edge in snapshot.all_edges()
+    )
     for site in snapshot.sites_in(scopes.keys()):
         if len(named[site.name]) <= MAX_CANDIDATES:
             targets = (t for t in named[site.name] if could_be(site, scopes[site.source], t))

@@ -66,8 +66,9 @@ def _inherited(
     owners = snapshot.find(Selection(names=[parts[-2]], kinds=CLASS_KINDS))
     owners = [owner for owner in owners if owner.name == parts[-2]]
     for level in Walk(snapshot, RELATIONS["bases"], clock).levels(owners, MAX_DEPTH):
-        bases = {found.scope.id for found in level}
-        if members := [s for s in namesakes if s.parent_id in bases and s.name == parts[-1]]:
+        bases = [found.scope for found in level]
+        inside = {f.scope.id for f in Walk(snapshot, RELATIONS["children"], clock).reach(bases, 1)}
+        if members := [s for s in namesakes if s.id in inside and s.name == parts[-1]]:
             return _ordered(members)
     return []
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from posixpath import dirname
 
 from sleuth.graph import Certainty, Edge, EdgeKind, Scope, Site
+from sleuth.index.languages import family_of
 from sleuth.query.bounds import Deadline
 from sleuth.query.rows import Found, Via
 from sleuth.store.protocol import Selection, Snapshot
@@ -16,10 +16,7 @@ CLASS_KINDS = ("class", "interface", "enum")
 CALLS: tuple[EdgeKind, ...] = ("calls",)
 USES: tuple[EdgeKind, ...] = ("calls", "references", "imports", "inherits")
 
-_TYPE_KINDS = (*CLASS_KINDS, "type")
-_DETACHED_METHODS = ("go", "rust")
 _STRENGTH: dict[Certainty, int] = {"resolved": 2, "dispatch": 1, "candidate": 0}
-_FAMILIES = {"typescript": "javascript", "kotlin": "java", "cpp": "c"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +44,7 @@ Link = tuple[Edge, Scope]
 
 def could_be(site: Site, user: Scope, target: Scope) -> bool:
     """Whether an unresolved use in `user` might mean `target`."""
-    same_family = _FAMILIES.get(user.language, user.language) == _FAMILIES.get(
-        target.language, target.language
-    )
+    same_family = family_of(user.language) == family_of(target.language)
     return same_family and site.name == target.name and target.kind not in ("module", "section")
 
 
@@ -104,7 +99,7 @@ class Walk:
 
     def _with_members(self, start: Sequence[Scope]) -> list[Scope]:
         """What a class uses is what its members use."""
-        classes = {scope.id: scope for scope in start if scope.kind in CLASS_KINDS}
+        classes = {scope.id: scope for scope in start if scope.kind in (*CLASS_KINDS, "type")}
         if self._relation.inbound or "calls" not in self._relation.kinds or not classes:
             return list(start)
         return [*start, *(member for _, member in self._children(classes))]
@@ -133,23 +128,15 @@ class Walk:
     def _children(self, near: dict[str, Scope]) -> list[Link]:
         children = self._snapshot.find(Selection(parent_ids=near.keys()))
         pairs = [(child.parent_id or "", child) for child in children]
-        types = [scope for scope in near.values() if scope.kind in _TYPE_KINDS]
-        if types := [scope for scope in types if scope.language in _DETACHED_METHODS]:
-            folders = {dirname(scope.file) for scope in types}
-            files = [f.path for f in self._snapshot.files() if dirname(f.path) in folders]
-            methods = self._snapshot.find(Selection(files=files, kinds=["method"]))
-            pairs += [(owner.id, method) for owner, method in _owned(types, methods)]
+        apart = self._snapshot.edges(near.keys(), "in", ["member_of"])
+        pairs += [(edge.target, member) for edge, member in apart]
         return [(Edge("contains", id, child.id, child.start_line), child) for id, child in pairs]
 
     def _parents(self, near: dict[str, Scope]) -> list[Link]:
         parents = self._by_id(scope.parent_id for scope in near.values() if scope.parent_id)
         owners = {s.id: parents[s.parent_id] for s in near.values() if s.parent_id in parents}
-        if methods := [s for s in near.values() if s.language in _DETACHED_METHODS]:
-            names = {
-                method.qualified_name.rpartition(".")[0].rpartition(".")[2] for method in methods
-            }
-            types = self._snapshot.find(Selection(names=names, kinds=_TYPE_KINDS))
-            owners |= {method.id: owner for owner, method in _owned(types, methods)}
+        apart = self._snapshot.edges(near.keys(), "out", ["member_of"])
+        owners |= {edge.source: owner for edge, owner in apart}
         return [
             (Edge("contains", owner.id, id, near[id].start_line), owner)
             for id, owner in owners.items()
@@ -221,12 +208,3 @@ def _by_name(scopes: Iterable[Scope]) -> dict[str, list[Scope]]:
     for scope in scopes:
         named[scope.name].append(scope)
     return named
-
-
-def _owned(types: list[Scope], methods: list[Scope]) -> Iterator[tuple[Scope, Scope]]:
-    """Each method with its type, where the type is declared apart from it in the same folder."""
-    by_name = {(dirname(scope.file), scope.qualified_name): scope for scope in types}
-    for method in methods:
-        owner = by_name.get((dirname(method.file), method.qualified_name.rpartition(".")[0]))
-        if owner and method.kind == "method" and owner.id != method.parent_id:
-            yield owner, method

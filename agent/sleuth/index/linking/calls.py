@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
 from sleuth.index.linking.fingerprints import RESULT
-from sleuth.index.linking.members import Members
+from sleuth.index.linking.part import Part
 from sleuth.index.linking.values import Value, Values, union
 
 _GIVES_ITEM = {"get", "pop", "popleft", "setdefault", "at", "find", "findLast", "shift", "next"}
@@ -14,10 +14,7 @@ _GIVES_PLAIN = {"join", "keys", "includes", "has", "indexOf", "index", "count", 
 _MAX_NESTING = 3
 
 
-class Calls(Members):
-    def items(self, of: Value, how: str, key: Values = ()) -> Values:
-        raise NotImplementedError
-
+class Calls(Part):
     def runs(self, callee: Value) -> Values:
         """The functions that calling a concrete value may run, before overloads are chosen."""
         if callee.kind == v.FUNCTION:
@@ -28,6 +25,10 @@ class Calls(Members):
         if callee.kind in v.INSTANCES:
             return self.concrete(self.member(callee, f.CALL))
         return ()
+
+    def may_be_ours(self, file: str, callee: f.Expression) -> bool:
+        """Whether a member of an outside type may be the repository's after all."""
+        return False
 
     def choose(self, functions: Values, call: f.Call) -> Values:
         """Of the overloads of one name, those that the call fits. Stubs yield to the rest."""
@@ -41,20 +42,20 @@ class Calls(Members):
             elif function.kind == v.FUNCTION and self.definition(function).flags & f.SIGNATURE:
                 group = function.file, self.definition(function).parent
             groups.setdefault(group, []).append(function)
-        return union([self._fitting(group, call) for group in groups.values()])
+        return union([self.fitting(group, call) for group in groups.values()])
 
     def decide(self, file: str, functions: Values, call: f.Call) -> Values:
         """As `choose`, for the edges of a call in this file. UNKNOWN if it cannot be told."""
         return self.choose(functions, call)
 
-    def _fitting(self, group: list[Value], call: f.Call) -> Values:
+    def fitting(self, group: list[Value], call: f.Call) -> Values:
         if len(group) == 1:
             return (group[0],)
-        group = [g for g in group if self._fits(g, call)] or group
+        group = [g for g in group if self.fits(g, call)] or group
         group = [g for g in group if not self.definition(g).flags & f.STUB] or group
         return (group[0],) if self.definition(group[0]).flags & f.SIGNATURE else tuple(group)
 
-    def _fits(self, function: Value, call: f.Call) -> bool:
+    def fits(self, function: Value, call: f.Call) -> bool:
         definition = self.read(function.file, function.index)
         given = len(call.arguments) - self._skipped(function)
         required = sum(parameter.default is None for parameter in definition.parameters)
@@ -76,8 +77,6 @@ class Calls(Members):
         if call.keywords:
             named = dict(zip(call.keywords, call.arguments[positional:], strict=True))
             yield from ((n, named[p.name]) for n, p in enumerate(parameters) if p.name in named)
-
-    # Results
 
     def call_result(self, file: str, call: f.Call) -> Values:
         callees = self.concrete(self.evaluate(file, call.callee))
@@ -108,17 +107,27 @@ class Calls(Members):
 
     def _collection_result(self, name: str, of: Value, file: str, call: f.Call) -> Values:
         if name in _GIVES_ITEM:
-            return self.items(of, "index")
+            return self.types.items(of, "index")
         if name in _GIVES_SAME:
             return (of,)
         if name == "values":
-            return (Value(v.ITEMS, held=self.items(of, "index")),)
+            return (Value(v.ITEMS, held=self.types.items(of, "index")),)
         if name in ("items", "entries"):
-            return (Value(v.ITEMS, held=(Value(v.PAIR, held=self.items(of, "index")),)),)
+            return (Value(v.ITEMS, held=(Value(v.PAIR, held=self.types.items(of, "index")),)),)
         if name == "map" and call.arguments:
             made = self.call_result(file, f.Call(call.arguments[0]))
             return (Value(v.ITEMS, held=made),)
         return v.ONLY_EXTERNAL if name in _GIVES_PLAIN else v.ONLY_UNKNOWN
+
+    def decorated_member(self, function: Value, name: str) -> Values:
+        """A decorator may put an object in a function's place, as `@click.group()` does."""
+        decorators = self.read(function.file, function.index).decorators
+        made = (
+            self.concrete(self.call_result(function.file, f.Call(decorators[0])))
+            if decorators
+            else ()
+        )
+        return union([self.member(value, name) for value in made if value.kind in v.INSTANCES])
 
     def result_of(self, file: str, index: int) -> Values:
         """What a function returns or a variable holds, in terms of its own parameters."""
@@ -127,17 +136,13 @@ class Calls(Members):
     def _result_of(self, file: str, index: int) -> Values:
         definition = self.read(file, index, RESULT)
         declared = self.evaluate(file, definition.declared) if definition.declared else ()
-        if self.is_telling(declared):
+        if self.types.is_telling(declared):
             return declared
         return union([self.evaluate_all(file, definition.results), declared]) or v.ONLY_UNKNOWN
 
-    def is_telling(self, declared: Values) -> bool:
-        """Whether a declared type says all there is. That of a function does not say which."""
-        return v.is_known(declared) and all(value.kind != v.FUNCTION for value in declared)
-
     def _function_result(self, function: Value, file: str, call: f.Call) -> Values:
         for stub in self.read(function.file, function.index).overloads:
-            if self._fits(overload := Value(v.FUNCTION, function.file, stub, function.held), call):
+            if self.fits(overload := Value(v.FUNCTION, function.file, stub, function.held), call):
                 if v.is_known(found := self._function_result(overload, file, call)):
                     return found
                 break
@@ -181,9 +186,9 @@ class Calls(Members):
         if value.kind == v.FUNCTION and self._is_function_type(value):
             owner = self._through(value.held[0], receiver) if value.held else receiver
             return Value(v.FUNCTION, value.file, value.index, (owner,))
-        if value.kind == v.SELF and Value(v.CLASS, value.file, value.index) in self.ancestry(
-            receiver
-        ):
+        if value.kind == v.SELF and Value(
+            v.CLASS, value.file, value.index
+        ) in self.classes.ancestry(receiver):
             if receiver.kind in v.INSTANCES:
                 return receiver
             return Value(
@@ -194,7 +199,9 @@ class Calls(Members):
             assert isinstance(variable, f.TypeVariable)
             # An extension numbers its type parameters as the class that it extends does.
             owners = [
-                c for c in self.this(value.file, variable.owner, v.CLASS) if c.kind == v.CLASS
+                c
+                for c in self.classes.this(value.file, variable.owner, v.CLASS)
+                if c.kind == v.CLASS
             ]
             held = list(self._type_arguments(receiver, owners[0])) if owners else []
             if variable.position < len(held) and held[variable.position] != v.UNKNOWN:
@@ -211,8 +218,8 @@ class Calls(Members):
         return self.ask(Calls._inherited_arguments, self, receiver, ancestor)
 
     def _inherited_arguments(self, receiver: Value, ancestor: Value) -> Values:
-        for base in self.bases(receiver):
-            if base.kind == v.INSTANCE and ancestor in self.ancestry(base):
+        for base in self.classes.bases(receiver):
+            if base.kind == v.INSTANCE and ancestor in self.classes.ancestry(base):
                 return self._type_arguments(self._through(base, receiver), ancestor)
         return ()
 

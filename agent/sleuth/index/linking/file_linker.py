@@ -10,7 +10,6 @@ from sleuth.graph import Edge, EdgeKind, Import, Site
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import Boards, overrides_read
-from sleuth.index.linking.finders import finder_for
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
 from sleuth.index.linking.memo import Read, TooDeepError
@@ -49,11 +48,12 @@ class FileLinker:
             if definition.bases or definition.role in (f.CLASS, f.EXTENSION):
                 with suppress(TooDeepError):
                     self._link_class(index)
-        finder = finder_for(facts.language)
         for module, line in dict.fromkeys(facts.imports):
-            is_ours = resolver.modules(path, module) != v.ONLY_EXTERNAL
+            is_ours = resolver.names.modules(path, module) != v.ONLY_EXTERNAL
             self._imports.append(
-                Import(module, path, line, "internal" if is_ours else finder.origin(module))
+                Import(
+                    module, path, line, "internal" if is_ours else resolver.finder.origin(module)
+                )
             )
         self._keep(resolver.memo.reads)
 
@@ -101,7 +101,7 @@ class FileLinker:
             key = self.resolver.definition(member).key
             reads.add(overrides_read(member.file, key))
             if overrides := boards.overrides(member.file, key):
-                receiver = self.resolver.identity(member.held[0])
+                receiver = self.resolver.classes.identity(member.held[0])
                 for target in sorted(o.scope_id for o in overrides if receiver in o.classes):
                     if Edge(kind, source, target, line) not in self._edges:
                         self._edges[Edge(kind, source, target, line, "dispatch")] = None

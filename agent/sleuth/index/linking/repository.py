@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec import msgpack
 
 from sleuth.index import facts as f
-from sleuth.index.languages import LANGUAGES
+from sleuth.index.languages import LANGUAGES, family_of
 from sleuth.index.linking.fingerprints import changed_parts
 from sleuth.index.linking.memo import Memo, Read
 from sleuth.index.parsed import Memory
@@ -31,7 +31,7 @@ def is_link_config(path: str) -> bool:
 
 
 def package_id(language: str, package: str) -> str:
-    return f"{LANGUAGES[language].family or language}:{package}"
+    return f"{family_of(language)}:{package}"
 
 
 def extensions_of(language: str) -> str:
@@ -57,6 +57,10 @@ class Repository:
         self.paths: set[str] = set(msgpack.decode(memory.get("paths") or b"\x90"))
         """Every file with facts, and every config file."""
         self.facts = Loaded(lambda path: f.decode_facts(self._content(path)))
+        self.positions = Loaded(
+            lambda path: {d.key: n for n, d in enumerate(self.facts[path].definitions)}
+        )
+        """By file and key, the index of each definition."""
         self._fresh: Mapping[str, bytes] = {}
         self._configs: dict[str, Any] = {}
         self._providers = Loaded(lambda key: _decode_providers(memory.get(key) or b"\x90"))

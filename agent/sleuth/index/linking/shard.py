@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from sleuth.index.languages import LANGUAGES, load
 from sleuth.index.linking.board import Boards, Posts
 from sleuth.index.linking.file_linker import FileLinker
 from sleuth.index.linking.memo import Memo
-from sleuth.index.linking.repository import Repository
-from sleuth.index.linking.whole import WholeResolver
+from sleuth.index.linking.repository import Loaded, Repository
+from sleuth.index.linking.resolver import Resolver, Rules
 from sleuth.index.parsed import Links, Memory
 
 Linked = tuple[Links, bytes]
@@ -24,14 +25,15 @@ class Shard:
         self._memory = memory
         self._memo = Memo()
         self._repository = Repository(memory, self._memo)
-        self._resolver = WholeResolver(self._repository, self._memo)
+        self._resolvers = Loaded(self._resolver)
         self._linkers: dict[str, FileLinker] = {}
 
     def first_pass(self, paths: Sequence[str]) -> dict[str, Posts]:
         """What each of these files posts."""
         sent = {}
         for path in paths:
-            linker = self._linkers[path] = FileLinker(path, self._resolver)
+            rules = LANGUAGES[self._repository.facts[path].language].rules
+            linker = self._linkers[path] = FileLinker(path, self._resolvers[rules])
             linker.first_pass()
             sent[path] = {target: list(posts) for target, posts in linker.uses.posts.items()}
             self._bound_memory()
@@ -46,6 +48,10 @@ class Shard:
             self._bound_memory()
         return linked
 
+    def _resolver(self, rules: str) -> Resolver:
+        chosen = load(f"{rules}.rules:RULES") if rules else Rules()
+        return Resolver(self._repository, self._memo, chosen)
+
     @cached_property
     def _boards(self) -> Boards:
         return Boards(self._memory)
@@ -55,4 +61,4 @@ class Shard:
             self._memo.shared.clear()
         if len(self._repository.facts) > _MAX_LOADED_FILES:
             self._repository.facts.clear()
-            self._resolver.positions.clear()
+            self._repository.positions.clear()

@@ -44,7 +44,7 @@ class Uses:
                 name = name.removeprefix(self._sigil)
                 is_resolved = self._call(targets, node) and (
                     bool(targets)
-                    or not self.resolver.may_be_ours(self.path, expressions[node.callee])
+                    or not self.resolver.calls.may_be_ours(self.path, expressions[node.callee])
                 )
                 return targets, name, is_resolved
             if how == f.IMPORTS:
@@ -65,7 +65,9 @@ class Uses:
         resolver = self.resolver
         values = resolver.evaluate(self.path, expression)
         if len(values) > 1:
-            values = resolver.as_types(values) if is_type else resolver.as_values(values)
+            values = (
+                resolver.types.as_types(values) if is_type else resolver.types.as_values(values)
+            )
         found = False
         for value in values:
             if value.kind in _SYMBOLS:
@@ -77,7 +79,7 @@ class Uses:
         if type(node) is not f.Imported or node.name:
             values = self.resolver.evaluate(self.path, expression)
         else:
-            values = self.resolver.modules(self.path, node.module)
+            values = self.resolver.names.modules(self.path, node.module)
         for value in values:
             if value.kind in _SYMBOLS or (value.kind == v.MODULE and value.file != self.path):
                 self._add(targets, "imports", value)
@@ -87,11 +89,11 @@ class Uses:
         named = resolver.evaluate(self.path, call.callee)
         if len(named) == 1 and named[0].kind >= v.OPAQUE:
             return named[0].kind == v.OPAQUE
-        callees = resolver.decide(self.path, resolver.concrete(named), call)
+        callees = resolver.calls.decide(self.path, resolver.concrete(named), call)
         for callee in callees:
             if callee.kind in (v.CLASS, v.OWN_CLASS):
                 self._add(targets, "calls", callee)
-            for function in resolver.decide(self.path, resolver.runs(callee), call):
+            for function in resolver.calls.decide(self.path, resolver.calls.runs(callee), call):
                 if function.kind == v.FUNCTION:
                     self._add(targets, "calls", function)
                     if call.arguments and max(call.arguments) > f.NOTHING:
@@ -110,11 +112,11 @@ class Uses:
         if not is_own and (from_test or not self.may_post):
             return
         definition = resolver.definition(function)
-        for position, argument in resolver.pair(function, call):
+        for position, argument in resolver.calls.pair(function, call):
             if argument <= f.NOTHING:
                 continue
-            declared = resolver.declared_type(function.file, definition.parameters[position])
-            if declared and resolver.is_telling(declared):
+            declared = resolver.types.declared_type(function.file, definition.parameters[position])
+            if declared and resolver.types.is_telling(declared):
                 continue
             for value in map(_plain, resolver.concrete(resolver.evaluate(path, argument))):
                 if is_own and value.kind < v.OPAQUE:

@@ -21,7 +21,8 @@ MAX_PHRASES = 200
 """Lucene takes 1,024 clauses, and each phrase is one for each field."""
 
 _KINDS = {name: kind for kind, name in EDGE_TYPES.items() if kind != "contains"}
-_USES = f"""MATCH (s)<-[e:{"|".join(_KINDS)}]-(user) WHERE {valid("e")} AND user <> s
+_USING = "|".join(name for name, kind in _KINDS.items() if kind != "member_of")
+_USES = f"""MATCH (s)<-[e:{_USING}]-(user) WHERE {valid("e")} AND user <> s
     WITH DISTINCT s, user {defined("user", "u")} AND NOT u.is_test WITH s, count(*) AS uses"""
 _SITE = f"MATCH (s)-[e:UNRESOLVED]->(n) WHERE {valid('e')}"
 _WORDS = "CALL db.index.fulltext.queryNodes($index, query) YIELD node AS d"

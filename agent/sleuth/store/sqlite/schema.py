@@ -45,7 +45,7 @@ FILE_INDEXES = (
 )
 LINK_INDEXES = (
     "CREATE INDEX edges_by_source ON edges (source)",
-    "CREATE INDEX edges_by_target ON edges (target, from_test, source)",
+    "CREATE INDEX edges_by_target ON edges (target, from_test, source, kind)",
     "CREATE INDEX sites_by_source ON sites (source)",
     "CREATE INDEX sites_by_name ON sites (name)",
 )

@@ -28,7 +28,7 @@ _OF_FILE = f"BETWEEN number * {ROWS_PER_FILE} AND (number + 1) * {ROWS_PER_FILE}
 _BM25 = f"bm25(search, {', '.join(str(WEIGHTS[field]) for field in Document._fields)})"
 # Were an index of the selection to drive this join, it would be walked once for each hit.
 _JOIN_HITS = "CROSS JOIN scopes NOT INDEXED ON row = +search.rowid"
-_USES = "NOT from_test AND source != target"
+_USES = "NOT from_test AND source != target AND edges.kind != 'member_of'"
 _NO_LIMIT = 1 << 40
 _decode_file = msgpack.Decoder(File).decode
 

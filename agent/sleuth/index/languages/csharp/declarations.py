@@ -9,7 +9,8 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.csharp.expressions import CSharpExpressions, initializer
-from sleuth.index.languages.nominal import USINGS, child, children, last
+from sleuth.index.languages.nominal.names import USINGS
+from sleuth.index.languages.nominal.walker import child, children, last
 from sleuth.index.languages.walker import line_of, parts
 
 _KINDS: dict[str, ScopeKind] = {"enum_declaration": "enum", "interface_declaration": "interface"}

@@ -6,17 +6,8 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.nominal import (
-    ANONYMOUS,
-    ARRAY,
-    POSITIONAL,
-    RECEIVER,
-    Arguments,
-    NominalWalker,
-    child,
-    children,
-    last,
-)
+from sleuth.index.languages.nominal.names import ANONYMOUS, ARRAY, POSITIONAL, RECEIVER
+from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, child, children, last
 from sleuth.index.languages.walker import line_of, parts
 
 _NAMES = ("identifier", "generic_name", "qualified_name", "alias_qualified_name")

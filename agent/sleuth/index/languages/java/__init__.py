@@ -1,5 +1,1 @@
 """Java."""
-
-from sleuth.index.languages.java.declarations import JavaWalker
-
-__all__ = ["JavaWalker"]

@@ -9,7 +9,8 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.java.expressions import JavaExpressions
-from sleuth.index.languages.nominal import ARRAY, child, children
+from sleuth.index.languages.nominal.names import ARRAY
+from sleuth.index.languages.nominal.walker import child, children
 from sleuth.index.languages.walker import line_of, parts
 
 _KINDS: dict[str, ScopeKind] = {

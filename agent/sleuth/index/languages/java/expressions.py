@@ -5,7 +5,8 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.nominal import ARRAY, Arguments, NominalWalker, child, children, last
+from sleuth.index.languages.nominal.names import ARRAY
+from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, child, children, last
 from sleuth.index.languages.walker import line_of, parts
 
 

@@ -1,5 +1,1 @@
 """Kotlin."""
-
-from sleuth.index.languages.kotlin.declarations import KotlinWalker
-
-__all__ = ["KotlinWalker"]

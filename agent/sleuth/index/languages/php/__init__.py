@@ -1,5 +1,1 @@
 """PHP."""
-
-from sleuth.index.languages.php.definitions import PhpWalker
-
-__all__ = ["PhpWalker"]

@@ -1,5 +1,1 @@
 """Python."""
-
-from sleuth.index.languages.python.definitions import PythonWalker
-
-__all__ = ["PythonWalker"]

@@ -1,1 +1,1 @@
-"""Rust. The linker imports `names`, so nothing here may load the parser."""
+"""Rust."""

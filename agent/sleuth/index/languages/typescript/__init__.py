@@ -1,5 +1,1 @@
-"""TypeScript, TSX and JavaScript, which share one unit."""
-
-from sleuth.index.languages.typescript.modules import TypeScriptWalker
-
-__all__ = ["TypeScriptWalker"]
+"""TypeScript, TSX and JavaScript, which share one walker."""

@@ -4,10 +4,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from sleuth.index import facts as f
-from sleuth.index.languages.nominal import ARRAY
+from sleuth.index.languages.nominal import library
+from sleuth.index.languages.nominal.names import ARRAY
+from sleuth.index.languages.nominal.static_types import StaticTypes, is_same_class
 from sleuth.index.linking import values as v
-from sleuth.index.linking.nominal import library
-from sleuth.index.linking.nominal.types import Types, is_same_class
+from sleuth.index.linking.part import Part
+from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value, Values
 
 
@@ -25,7 +27,11 @@ _OTHER_ARGUMENTS = 20
 """The class is right but a type argument is not, which variance may excuse."""
 
 
-class Conversions(Types):
+class Conversions(Part):
+    def __init__(self, resolver: Resolver) -> None:
+        super().__init__(resolver)
+        self.static = resolver.part(StaticTypes)
+
     def fit(self, given: Values, wanted: Value) -> Fit | None:
         """None if no value of these types can be passed. No type at all is a null."""
         if not given:
@@ -63,7 +69,7 @@ class Conversions(Types):
         return self._reference_fit(given, wanted)
 
     def _reference_fit(self, given: Value, wanted: Value) -> Fit | None:
-        supertypes = self.supertypes(given)
+        supertypes = self.static.supertypes(given)
         for place, above in enumerate(supertypes):
             if is_same_class(above, wanted):
                 pairs = zip(above.held, wanted.held, strict=False)
@@ -79,7 +85,7 @@ class Conversions(Types):
         names = [name for name in map(library.name_of, supertypes) if name]
         if not names or names[0] in library.FINAL or names[0] == "Object":
             return None
-        if any(is_same_class(above, given) for above in self.supertypes(wanted)):
+        if any(is_same_class(above, given) for above in self.static.supertypes(wanted)):
             return None
         return Fit(len(supertypes), False)
 
@@ -91,7 +97,7 @@ class Conversions(Types):
             return None
         signature = wanted if wanted.kind == v.FUNCTION else self.single_method(wanted)
         if signature:
-            count = self.arity(signature)
+            count = self.resolver.arity(signature)
         elif wanted.file in ("Func", "Action"):
             count = len(wanted.held) - (wanted.file == "Func")
         elif wanted.kind != v.OPAQUE or wanted.file in library.FINAL:
@@ -106,8 +112,8 @@ class Conversions(Types):
         """What a lambda of this type implements."""
         if interface.kind != v.INSTANCE or not self.definition(interface).flags & f.SIGNATURE:
             return None
-        for above in self.supertypes(interface):
-            members = self.all_members(above) if above.kind == v.INSTANCE else ()
+        for above in self.static.supertypes(interface):
+            members = self.resolver.all_members(above) if above.kind == v.INSTANCE else ()
             stubs = [
                 member
                 for member in chain.from_iterable(members)

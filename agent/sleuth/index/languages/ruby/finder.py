@@ -4,8 +4,7 @@ from posixpath import normpath
 
 from sleuth.graph import Origin
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder, join
-from sleuth.index.linking.finders.c import files_ending
+from sleuth.index.linking.finder import Finder, files_ending, join
 from sleuth.index.linking.repository import Repository
 
 _STANDARD = frozenset(
@@ -30,6 +29,3 @@ class RubyFinder(Finder):
 
     def origin(self, module: str) -> Origin:
         return "stdlib" if module.partition("/")[0] in _STANDARD else "external"
-
-
-FINDER = RubyFinder()

@@ -2,7 +2,7 @@
 
 from sleuth.graph import Origin
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder
+from sleuth.index.linking.finder import Finder
 from sleuth.index.linking.repository import NO_MEMBER, Repository, package_id
 
 _STANDARD = frozenset({"java", "javax", "jdk", "kotlin", "System"})
@@ -23,6 +23,3 @@ class QualifiedFinder(Finder):
 
     def origin(self, module: str) -> Origin:
         return "stdlib" if module.partition(".")[0] in _STANDARD else "external"
-
-
-FINDER = QualifiedFinder()

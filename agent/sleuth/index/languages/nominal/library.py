@@ -1,6 +1,6 @@
 """The little that the linker knows of the standard libraries, by the simple names of types."""
 
-from sleuth.index.languages.nominal import ANONYMOUS, ARRAY
+from sleuth.index.languages.nominal.names import ANONYMOUS, ARRAY
 from sleuth.index.linking import values as v
 from sleuth.index.linking.values import Value, Values
 

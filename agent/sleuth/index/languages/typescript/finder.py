@@ -8,7 +8,7 @@ from typing import Any
 from sleuth import jsonc
 from sleuth.graph import Origin
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder, by_distance, folders_around, join
+from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository, is_link_config
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
@@ -183,6 +183,3 @@ class NodeFinder(Finder):
 
     def star_brings(self, name: str) -> bool:
         return name != "default"
-
-
-FINDER = NodeFinder()

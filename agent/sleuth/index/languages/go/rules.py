@@ -1,86 +1,83 @@
-"""Go's interfaces, which a type satisfies by having their methods and without naming them."""
+"""Go's embedding, and its interfaces, which a type satisfies without naming them."""
 
 from collections.abc import Iterator
 
 from sleuth.graph import Edge
 from sleuth.index import facts as f
+from sleuth.index.languages.go.finder import GoFinder
 from sleuth.index.languages.go.names import EMBEDS, INTERFACES, SHAPE
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import Override
+from sleuth.index.linking.classes import MAX_ANCESTORS, Classes
 from sleuth.index.linking.fingerprints import NAMES
-from sleuth.index.linking.members import MAX_ANCESTORS
 from sleuth.index.linking.repository import package_id
-from sleuth.index.linking.resolver import Resolver
+from sleuth.index.linking.resolver import Rules
 from sleuth.index.linking.values import Value, Values
 
 
-class Structural(Resolver):
-    def _is_go(self, value: Value) -> bool:
-        return self.facts[value.file].language == "go"
-
+class GoClasses(Classes):
     def _is_interface(self, cls: Value) -> bool:
         return self.definition(cls).package == INTERFACES
 
     def is_virtual(self, method: Value) -> bool:
         """A struct's method hides that of a struct in it, but never runs in its place."""
-        return not self._is_go(method) and super().is_virtual(method)
+        return False
 
-    def _class_member(self, of: Value, name: str) -> Values:
+    def class_member(self, of: Value, name: str) -> Values:
         """Of the embedded types that have the name, the least deep gives it."""
-        if not self._is_go(of):
-            return super()._class_member(of, name)
         level, seen = [of], {(of.file, of.index)}
         while level and len(seen) < MAX_ANCESTORS:
             for cls in level:
                 if self.declared_in(cls, name):
                     # The embedded value answers, unless one interface only widens another.
-                    return super()._class_member(of if self._is_interface(of) else cls, name)
+                    return super().class_member(of if self._is_interface(of) else cls, name)
             bases = [b for cls in level for b in self._embedded(cls) if b.kind == v.INSTANCE]
             level = [base for base in bases if (base.file, base.index) not in seen]
             seen.update((base.file, base.index) for base in level)
-        return super()._class_member(of, name)
+        return super().class_member(of, name)
 
     def _embedded(self, cls: Value) -> Values:
-        return self.through(self.bases(cls), cls)
+        return self.calls.through(self.bases(cls), cls)
 
     def implied(self, path: str, index: int) -> Iterator[Edge | tuple[str, Override]]:
         """A type gives the `inherits` edges and the posts; its methods give their own edges."""
-        if self.facts[path].language != "go":
-            yield from super().implied(path, index)
-            return
         definition = self.facts[path].definitions[index]
         for cls in self.this(path, index, v.CLASS):
             if cls.kind != v.CLASS or self._is_interface(cls):
                 continue
-            for interface in self.ask(Structural._satisfied, self, cls):
+            for interface in self.ask(GoClasses._satisfied, self, cls):
                 pairs = [
                     (required, method)
                     for required in self._methods(interface)
                     for method in self._answering(cls, required)
-                    if self.scope_id(method) and not self.definition(method).flags & f.STUB
+                    if self.resolver.scope_id(method) and not self.definition(method).flags & f.STUB
                 ]
                 if definition.role == f.EXTENSION:
                     yield from self._overrides(path, index, pairs)
                     continue
-                if (source := self.scope_id(cls)) and (target := self.scope_id(interface)):
+                if (source := self.resolver.scope_id(cls)) and (
+                    target := self.resolver.scope_id(interface)
+                ):
                     yield Edge("inherits", source, target, definition.line)
                 for required, method in pairs:
                     key, classes = self.definition(required).key, (self.identity(interface),)
-                    yield required.file, Override(key, self.scope_id(method), classes)
+                    yield required.file, Override(key, self.resolver.scope_id(method), classes)
 
     def _overrides(self, path: str, index: int, pairs: list[tuple[Value, Value]]) -> Iterator[Edge]:
         for required, method in pairs:
             own = self.definition(method)
-            if (method.file, own.parent) == (path, index) and (target := self.scope_id(required)):
-                yield Edge("overrides", self.scope_id(method), target, own.line)
+            if (method.file, own.parent) == (path, index) and (
+                target := self.resolver.scope_id(required)
+            ):
+                yield Edge("overrides", self.resolver.scope_id(method), target, own.line)
 
     def _satisfied(self, cls: Value) -> Values:
         package = package_id("go", INTERFACES)
         names = [self.definition(method).name for method in self._methods(cls)]
         verdicts: dict[Value, bool] = {}
         while names:
-            for file, key in self.repository.providers(package, names.pop()):
-                interface = Value(v.CLASS, file, self.positions[file][key])
+            for file, key in self.resolver.repository.providers(package, names.pop()):
+                interface = Value(v.CLASS, file, self.resolver.positions[file][key])
                 if interface not in verdicts:
                     verdicts[interface] = self._satisfies(cls, interface)
                     if verdicts[interface]:
@@ -95,7 +92,7 @@ class Structural(Resolver):
 
     def _methods(self, cls: Value) -> Values:
         """Its own methods and those of all that it embeds, hidden ones too."""
-        return self.ask(Structural._all_methods, self, cls)
+        return self.ask(GoClasses._all_methods, self, cls)
 
     def _all_methods(self, cls: Value) -> Values:
         return tuple(
@@ -120,3 +117,6 @@ class Structural(Resolver):
             if name[:1].isupper() or method.file.rpartition("/")[0] == folder
             if not shape or self.own(method.file, method.index, SHAPE) == shape
         ]
+
+
+RULES = Rules(GoFinder(), classes=GoClasses)

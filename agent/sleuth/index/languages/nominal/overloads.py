@@ -1,13 +1,15 @@
-"""Which of several functions of one name a call means, and which method overrides which."""
+"""Which of several functions of one name a call means."""
 
 from typing import NamedTuple
 
 from sleuth.index import facts as f
-from sleuth.index.languages.nominal import ARRAY, POSITIONAL, RECEIVER, TRAILING
+from sleuth.index.languages.nominal import library
+from sleuth.index.languages.nominal.conversions import Conversions, Fit
+from sleuth.index.languages.nominal.names import ARRAY, POSITIONAL, RECEIVER, TRAILING
+from sleuth.index.languages.nominal.static_types import Bindings, StaticTypes, is_same_class
 from sleuth.index.linking import values as v
-from sleuth.index.linking.nominal import library
-from sleuth.index.linking.nominal.conversions import Conversions, Fit
-from sleuth.index.linking.nominal.types import Bindings, is_same_class
+from sleuth.index.linking.part import Part
+from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value, Values
 
 _SPREADING = 2000
@@ -29,8 +31,13 @@ class _Match(NamedTuple):
     fits: list[Fit]
 
 
-class Overloads(Conversions):
+class Overloads(Part):
     """A candidate holds its receiver. An extension also holds, second, the value it extends."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        super().__init__(resolver)
+        self.static = resolver.part(StaticTypes)
+        self.conversions = resolver.part(Conversions)
 
     def extended_type(self, member: Value) -> Values:
         if member.kind not in (v.FUNCTION, v.VARIABLE):
@@ -49,8 +56,12 @@ class Overloads(Conversions):
         positions = _positions(definition, len(call.arguments) - skipped, call.keywords)
         if positions is None:
             return None
-        given = [self.types(self.evaluate(file, argument)) for argument in call.arguments]
-        wanted = [self.type_of(function.file, definition.parameters[n].declared) for n in positions]
+        given = [
+            self.static.held_types(self.evaluate(file, argument)) for argument in call.arguments
+        ]
+        wanted = [
+            self.static.type_of(function.file, definition.parameters[n].declared) for n in positions
+        ]
         if skipped or function.held[1:]:
             wanted.insert(0, (self.extended_type(function) or v.ONLY_UNKNOWN)[0])
         if function.held[1:]:
@@ -70,9 +81,9 @@ class Overloads(Conversions):
 
     def known_bindings(self, function: Value, file: str, node: f.Lookup) -> Bindings:
         """From the receiver, and from the type arguments that the call spells out."""
-        bindings = self.bindings_of(function.held[0]) if function.held else {}
+        bindings = self.static.bindings_of(function.held[0]) if function.held else {}
         for position, written in enumerate(node.generics if node.wants == "call" else ()):
-            bindings[function.file, function.index, position] = self.type_of(file, written)
+            bindings[function.file, function.index, position] = self.static.type_of(file, written)
         return bindings
 
     def best(self, candidates: Values, file: str, node: f.Lookup) -> Values:
@@ -95,8 +106,12 @@ class Overloads(Conversions):
         if passings is None or not self._takes_generics(function, file, node, passings):
             return None
         bindings = self.known_bindings(function, file, node)
-        wanted = [self.substitute(passing.wanted, bindings) for passing in passings]
-        fits = [fit for p, w in zip(passings, wanted, strict=True) if (fit := self.fit(p.given, w))]
+        wanted = [self.static.substitute(passing.wanted, bindings) for passing in passings]
+        fits = [
+            fit
+            for p, w in zip(passings, wanted, strict=True)
+            if (fit := self.conversions.fit(p.given, w))
+        ]
         if len(fits) < len(wanted):
             return None
         definition = self.definition(function)
@@ -112,24 +127,10 @@ class Overloads(Conversions):
         """C# overloads on the number of type parameters, and infers them from arguments alone."""
         if self.facts[file].language != "csharp" or node.wants != "call":
             return True
-        variables = self.type_variables(function)
+        variables = self.static.type_variables(function)
         if node.generics:
             return len(node.generics) == len(variables)
         return all(any(_mentions(p.wanted, variable) for p in passings) for variable in variables)
-
-    def overrides(self, method: Value, base: Value) -> bool:
-        if not self.is_nominal(method.file):
-            return super().overrides(method, base)
-        own, other = self.read(method.file, method.index), self.read(base.file, base.index)
-        if base.kind != v.FUNCTION or len(own.parameters) != len(other.parameters):
-            return False
-        bindings = self.bindings_of(Value(v.SELF, method.file, own.parent))
-        for mine, theirs in zip(own.parameters, other.parameters, strict=True):
-            a = self.type_of(method.file, mine.declared)
-            b = self.substitute(self.type_of(base.file, theirs.declared), bindings)
-            if not _is_alike(a, b) and b.kind != v.TYPE_VARIABLE:
-                return False
-        return True
 
 
 def _is_rest(function: f.Definition, position: int) -> bool:
@@ -156,7 +157,7 @@ def _mentions(value: Value, variable: Value) -> bool:
     return value == variable or any(_mentions(inner, variable) for inner in value.held)
 
 
-def _is_alike(a: Value, b: Value) -> bool:
+def is_alike(a: Value, b: Value) -> bool:
     """Equal, but for type arguments and for where a variable or a function type is written."""
     if a.kind == b.kind and a.kind in (v.TYPE_VARIABLE, v.FUNCTION):
         return True
@@ -168,6 +169,6 @@ def _may_beat(rival: _Match, best: _Match) -> bool:
     differing = [
         fit
         for fit, mine, theirs in zip(best.fits, best.wanted, rival.wanted, strict=False)
-        if not _is_alike(mine, theirs)
+        if not is_alike(mine, theirs)
     ]
     return bool(differing) and (rival.cost == best.cost or not all(d.is_sure for d in differing))

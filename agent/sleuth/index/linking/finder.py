@@ -1,12 +1,8 @@
-"""What an import names. Each module here has a `FINDER`, which a row of `LANGUAGES` picks."""
-
-from functools import cache
-from importlib import import_module
+"""What an import names, and helpers for the finder that each language has."""
 
 from sleuth.graph import Origin
-from sleuth.index.languages import LANGUAGES
 from sleuth.index.linking import values as v
-from sleuth.index.linking.repository import Repository
+from sleuth.index.linking.repository import Repository, package_id
 
 
 class Finder:
@@ -32,10 +28,14 @@ class Finder:
         return True
 
 
-@cache
-def finder_for(language: str) -> Finder:
-    finder: Finder = import_module(f"{__name__}.{LANGUAGES[language].finder}").FINDER
-    return finder
+class PackageFinder(Finder):
+    """For languages whose files declare a dotted package, and whose imports name one."""
+
+    def find(self, module: str, importer: str, repository: Repository) -> v.Values:
+        package = package_id(repository.facts[importer].language, module)
+        if repository.providers(package, ""):
+            return (v.Value(v.PACKAGE, package),)
+        return v.ONLY_EXTERNAL
 
 
 def by_distance(paths: list[str], importer: str) -> list[str]:
@@ -49,6 +49,13 @@ def by_distance(paths: list[str], importer: str) -> list[str]:
         return -shared, len(own), path
 
     return sorted(paths, key=distance)
+
+
+def files_ending(path: str, importer: str, repository: Repository) -> list[str]:
+    """The files whose path ends with this one, nearest first."""
+    named = repository.named(path.rpartition("/")[2])
+    found = [p for p in named if f"/{p}".endswith(f"/{path}") and repository.has(p)]
+    return by_distance([p for p in found if p != importer], importer)
 
 
 def join(folder: str, name: str) -> str:

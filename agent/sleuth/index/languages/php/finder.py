@@ -3,8 +3,7 @@
 from posixpath import normpath
 
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import join
-from sleuth.index.linking.finders.packages import PackageFinder
+from sleuth.index.linking.finder import PackageFinder, join
 from sleuth.index.linking.repository import Repository, package_id
 
 
@@ -20,6 +19,3 @@ class PhpFinder(PackageFinder):
         if whole == v.ONLY_EXTERNAL and name and repository.providers(package, name):
             return (v.Value(v.PACKAGE, package),)
         return whole
-
-
-FINDER = PhpFinder()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sleuth.graph import Origin
 from sleuth.index.languages.rust.names import FILES, MODULES, STANDARD_CRATES
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder, by_distance, folders_around, join
+from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository, package_id
 
 _MANIFEST = "Cargo.toml"
@@ -134,6 +134,3 @@ def _manifest_of(name: str, importer: str, repository: Repository) -> str | None
         ):
             return path
     return None
-
-
-FINDER = RustFinder()

@@ -4,7 +4,7 @@ from posixpath import normpath
 
 from sleuth.graph import Origin
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder, by_distance, join
+from sleuth.index.linking.finder import Finder, files_ending, join
 from sleuth.index.linking.repository import Repository
 
 _STANDARD = frozenset(
@@ -12,13 +12,6 @@ _STANDARD = frozenset(
     stdarg stdatomic stdbool stddef stdint stdio stdlib string threads time wchar wctype
     """.split()  # noqa: SIM905
 )
-
-
-def files_ending(path: str, importer: str, repository: Repository) -> list[str]:
-    """The files whose path ends with this one, nearest first."""
-    named = repository.named(path.rpartition("/")[2])
-    found = [p for p in named if f"/{p}".endswith(f"/{path}") and repository.has(p)]
-    return by_distance([p for p in found if p != importer], importer)
 
 
 class IncludeFinder(Finder):
@@ -40,6 +33,3 @@ class IncludeFinder(Finder):
         name = module.strip("<>")
         is_standard = name.removesuffix(".h") in _STANDARD or name.isidentifier()
         return "stdlib" if module.startswith("<") and is_standard else "external"
-
-
-FINDER = IncludeFinder()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sleuth.graph import Origin
 from sleuth.index.languages.go.names import package_of
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder, by_distance, folders_around, join
+from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository, package_id
 
 _MODULE = re.compile(r'^\s*module[\s(]+"?([^\s"]+)', re.MULTILINE)
@@ -70,6 +70,3 @@ def _modules(importer: str, repository: Repository) -> list[tuple[str, str]]:
         if manifest := repository.config(path, _parse):
             found.append((manifest.module, path.rpartition("/")[0]))
     return found
-
-
-FINDER = GoFinder()

@@ -6,23 +6,28 @@ from itertools import chain
 from msgspec.structs import replace
 
 from sleuth.index import facts as f
-from sleuth.index.languages.nominal import INVOKED, RECEIVER, USINGS
+from sleuth.index.languages.nominal import library
+from sleuth.index.languages.nominal.lambdas import Lambdas
+from sleuth.index.languages.nominal.names import INVOKED, RECEIVER, USINGS
+from sleuth.index.languages.nominal.overloads import Overloads
+from sleuth.index.languages.nominal.results import NominalCalls
+from sleuth.index.languages.nominal.static_types import StaticTypes
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import by_distance
-from sleuth.index.linking.nominal import library
-from sleuth.index.linking.nominal.overloads import Overloads
+from sleuth.index.linking.finder import by_distance
+from sleuth.index.linking.names import Names
+from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value, Values, union
 
 _TYPES = (v.CLASS, v.ALIAS, v.PACKAGE, v.OPAQUE)
 
 
-class Names(Overloads):
-    def lambda_receiver(self, file: str, index: int) -> Values:
-        raise NotImplementedError
-
-    def outside_member(self, receiver: Value, node: f.Lookup) -> Value:
-        """A member that the repository does not define."""
-        raise NotImplementedError
+class NominalNames(Names):
+    def __init__(self, resolver: Resolver) -> None:
+        super().__init__(resolver)
+        self.static = resolver.part(StaticTypes)
+        self.overloads = resolver.part(Overloads)
+        self.results = resolver.part(NominalCalls)
+        self.lambdas = resolver.part(Lambdas)
 
     def look_up(self, file: str, node: f.Lookup) -> Values:
         if node.name == RECEIVER:
@@ -32,24 +37,24 @@ class Names(Overloads):
             return self._bare(file, node)
         receivers = self.concrete(self.evaluate(file, node.of))
         if len(receivers) > 1:
-            receivers = self.types(receivers)
+            receivers = self.static.held_types(receivers)
         return union([self._qualified(r, file, node) for r in receivers]) or v.ONLY_UNKNOWN
-
-    # Where to look
 
     def scopes(self, file: str, index: int, with_receivers: bool) -> Values:
         """All whose members can be named bare in a definition, innermost first."""
-        return self.ask(Names._scopes, self, file, index, with_receivers) if index >= 0 else ()
+        return (
+            self.ask(NominalNames._scopes, self, file, index, with_receivers) if index >= 0 else ()
+        )
 
     def _scopes(self, file: str, index: int, with_receivers: bool) -> Values:
         definition = self.read(file, index)
         is_kotlin = self.facts[file].language == "kotlin"
         found: Values = (Value(v.OBJECT, file, index),)
         if definition.role == f.CLASS:
-            found = self.this(file, index)
+            found = self.classes.this(file, index)
             if is_kotlin and with_receivers:
-                classes = (s for s in self.supertypes(found[0]) if s.kind == v.INSTANCE)
-                found += union([self.companion(cls) for cls in classes])
+                classes = (s for s in self.static.supertypes(found[0]) if s.kind == v.INSTANCE)
+                found += union([self.static.companion(cls) for cls in classes])
         elif definition.package is not None:
             # What is imported by name comes before the package, and a wildcard after it.
             stars = self.evaluate_all(file, definition.stars)
@@ -58,8 +63,8 @@ class Names(Overloads):
             everywhere = self.member(self.package(file, USINGS), USINGS)
             found = (*self.evaluate_all(file, definition.stars), *everywhere)
         elif is_kotlin and with_receivers:
-            receiver = self.own(file, index, RECEIVER) or self.lambda_receiver(file, index)
-            found += self.types(receiver)
+            receiver = self.own(file, index, RECEIVER) or self.lambdas.lambda_receiver(file, index)
+            found += self.static.held_types(receiver)
         outer = self.scopes(file, definition.parent, with_receivers)
         return tuple(dict.fromkeys((*found, *outer)))
 
@@ -68,16 +73,20 @@ class Names(Overloads):
             return self.own(holder.file, holder.index, name)
         if holder.kind == v.PACKAGE:
             return self.member(holder, name)
-        return self.ask(Names._members, self, holder, name) if holder.kind in v.CLASS_LIKE else ()
+        return (
+            self.ask(NominalNames._members, self, holder, name)
+            if holder.kind in v.CLASS_LIKE
+            else ()
+        )
 
     def _members(self, holder: Value, name: str) -> Values:
         """Of a class and its ancestors, the nearest first."""
-        found = () if holder.kind == v.SUPER else self.declared_in(holder, name)
+        found = () if holder.kind == v.SUPER else self.classes.declared_in(holder, name)
         # A nested type may be named among its class's own bases, so these must not be needed.
         if not found or found[0].kind != v.CLASS:
-            for above in self.supertypes(holder)[1:]:
+            for above in self.static.supertypes(holder)[1:]:
                 if above.kind == v.INSTANCE and not (name == f.INIT and found):
-                    found += self.declared_in(above, name)
+                    found += self.classes.declared_in(above, name)
         return tuple(
             Value(m.kind, m.file, m.index, (holder,)) if m.kind in (v.FUNCTION, v.VARIABLE) else m
             for m in found
@@ -85,7 +94,7 @@ class Names(Overloads):
 
     def _extensions(self, file: str, owner: int, name: str) -> Values:
         found = union([self._inside(scope, name) for scope in self.scopes(file, owner, True)])
-        return tuple(member for member in found if self.extended_type(member))
+        return tuple(member for member in found if self.overloads.extended_type(member))
 
     def _extending(self, receiver: Value, file: str, node: f.Lookup) -> Values:
         if self.facts[file].language == "java" or node.wants in ("type", "new"):
@@ -93,12 +102,10 @@ class Names(Overloads):
         kind = v.VARIABLE if node.wants == "value" else v.FUNCTION
         candidates = tuple(
             Value(m.kind, m.file, m.index, (*(m.held or v.ONLY_EXTERNAL), receiver))
-            for m in self.ask(Names._extensions, self, file, node.owner, node.name)
+            for m in self.ask(NominalNames._extensions, self, file, node.owner, node.name)
             if m.kind == kind
         )
-        return self.best(candidates, file, node) if candidates else ()
-
-    # Looking
+        return self.overloads.best(candidates, file, node) if candidates else ()
 
     def _bare(self, file: str, node: f.Lookup) -> Values:
         is_type = node.wants in ("type", "new")
@@ -127,7 +134,7 @@ class Names(Overloads):
             return v.ONLY_UNKNOWN
         holders: Values = (receiver,)
         if receiver.kind == v.CLASS and node.wants in ("value", "call"):
-            holders = (*self.companion(receiver), receiver)
+            holders = (*self.static.companion(receiver), receiver)
         for holder in holders:
             if found := self._among(holder, file, node):
                 return found
@@ -142,7 +149,7 @@ class Names(Overloads):
 
     def _unmatched(self, holders: Values, file: str, node: f.Lookup) -> Values:
         """The repository has no such member, or none that takes these arguments."""
-        above = list(chain.from_iterable(map(self.supertypes, holders)))
+        above = list(chain.from_iterable(map(self.static.supertypes, holders)))
         outside = next((s for s in above if s.kind == v.OPAQUE), None)
         named = [m for h in holders for m in self._inside(h, node.name) if m.kind == v.FUNCTION]
         if node.name in library.ANY_OBJECT or node.name in library.SCOPE_FUNCTIONS:
@@ -152,18 +159,19 @@ class Names(Overloads):
         if node.of is None:
             is_known = node.name in library.MAKE_SEQUENCES or node.name in library.SCOPE_FUNCTIONS
             receiver = next((h for h in holders if h.kind in v.INSTANCES), v.EXTERNAL)
-            return (self.outside_member(receiver, node),) if is_known else v.ONLY_UNKNOWN
+            return (self.results.outside_member(receiver, node),) if is_known else v.ONLY_UNKNOWN
         if node.name == f.INIT and not named:
             return v.ONLY_EXTERNAL
-        return (self.outside_member(holders[0], node),) if outside else v.ONLY_UNKNOWN
+        return (self.results.outside_member(holders[0], node),) if outside else v.ONLY_UNKNOWN
 
     def _by_count(self, functions: Values, file: str, node: f.Lookup) -> Values:
         """Code that compiles calls the only one that it can, by a conversion unknown here."""
-        call = self.call_of(file, node)
+        call = self.overloads.call_of(file, node)
         fitting = tuple(
             function
             for function in functions
-            if self.passings(function, file, call) is not None and not self.extended_type(function)
+            if self.overloads.passings(function, file, call) is not None
+            and not self.overloads.extended_type(function)
         )
         return fitting if len(fitting) == 1 else v.ONLY_UNKNOWN
 
@@ -172,8 +180,8 @@ class Names(Overloads):
         language, name = self.facts[file].language, node.name
         if language == "kotlin" and node.wants == "value":
             for getter in self._inside(receiver, f"get{name[:1].upper()}{name[1:]}"):
-                if getter.kind == v.FUNCTION and not self.arity(getter):
-                    return (getter, *self.result_of(getter.file, getter.index))
+                if getter.kind == v.FUNCTION and not self.resolver.arity(getter):
+                    return (getter, *self.calls.result_of(getter.file, getter.index))
         if language == "java" and node.wants == "call" and name.startswith(("get", "set")):
             found = self._inside(receiver, name[3:4].lower() + name[4:])
             return tuple(m for m in found if self.facts[m.file].language == "kotlin")[:1]
@@ -195,18 +203,24 @@ class Names(Overloads):
             return self._imported_from_outside(members[0], node)
         if node.wants == "call":
             return self._callee(members, file, node)
-        values = (m for m in members if m.kind == v.VARIABLE and not self.extended_type(m))
+        values = (
+            m for m in members if m.kind == v.VARIABLE and not self.overloads.extended_type(m)
+        )
         types = (m for m in members if m.kind in _TYPES)
         found = next(chain(values if node.wants == "value" else (), types), None)
         if found and found.kind == v.CLASS:
-            first = self.this(found.file, found.index, v.CLASS)
+            first = self.classes.this(found.file, found.index, v.CLASS)
             return self._constructed(first[0], file, node) if node.wants == "new" else first
         return (found,) if found else ()
 
     def _imported_from_outside(self, value: Value, node: f.Lookup) -> Values:
         if node.wants in ("type", "new") or node.name[:1].isupper():
             return (Value(v.OPAQUE, node.name, library.TYPE),)
-        return (self.outside_member(value, node),) if value.kind == v.OPAQUE else v.ONLY_UNKNOWN
+        return (
+            (self.results.outside_member(value, node),)
+            if value.kind == v.OPAQUE
+            else v.ONLY_UNKNOWN
+        )
 
     def _callee(self, members: Values, file: str, node: f.Lookup) -> Values:
         language = self.facts[file].language
@@ -215,9 +229,9 @@ class Names(Overloads):
             for member in members
             if member.kind == v.FUNCTION
             # An extension of C# is also a static method of its class.
-            and (not self.extended_type(member) or (language == "csharp" and member.held))
+            and (not self.overloads.extended_type(member) or (language == "csharp" and member.held))
         )
-        if found := self.best(functions, file, node):
+        if found := self.overloads.best(functions, file, node):
             return found
         # An `invoke` that is a variable would be invoked without end.
         others = self._other_callees(members if node.name != "invoke" else (), file, node)
@@ -249,7 +263,7 @@ class Names(Overloads):
         return union(
             [
                 self._among(held, file, node) or self._extending(held, file, node)
-                for held in self.types(values)
+                for held in self.static.held_types(values)
                 if held.kind in v.INSTANCES and node.call is not None
             ]
         )
@@ -257,10 +271,7 @@ class Names(Overloads):
     def _constructed(self, cls: Value, file: str, node: f.Lookup) -> Values:
         """The class, holding the constructor that runs."""
         constructors = self._inside(Value(v.EXACT, cls.file, cls.index), f.INIT)
-        found = self.best(constructors, file, node) or self._by_count(constructors, file, node)
+        found = self.overloads.best(constructors, file, node) or self._by_count(
+            constructors, file, node
+        )
         return (Value(v.CLASS, cls.file, cls.index, found),)
-
-    def runs(self, callee: Value) -> Values:
-        if callee.kind == v.CLASS and callee.held and self.is_nominal(callee.file):
-            return callee.held
-        return super().runs(callee)

@@ -5,7 +5,7 @@ import sys
 from sleuth.graph import Origin
 from sleuth.index.facts import FIXTURES
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finders import Finder, by_distance, folders_around, join
+from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository
 
 _SOURCE_ROOTS = ("src", "lib")
@@ -96,6 +96,3 @@ class PythonFinder(Finder):
 
     def star_brings(self, name: str) -> bool:
         return not name.startswith("_")
-
-
-FINDER = PythonFinder()

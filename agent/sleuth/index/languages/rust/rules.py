@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from sleuth.graph import Edge
 from sleuth.index import facts as f
+from sleuth.index.languages.rust.finder import RustFinder
 from sleuth.index.languages.rust.names import FALLBACK, TRAITS
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import Override
+from sleuth.index.linking.calls import Calls
+from sleuth.index.linking.classes import Classes
 from sleuth.index.linking.repository import package_id
-from sleuth.index.linking.resolver import Resolver
+from sleuth.index.linking.resolver import Rules
 from sleuth.index.linking.values import Value, Values, union
 
 
-class Traits(Resolver):
-    def _is_rust(self, file: str) -> bool:
-        return self.facts[file].language == "rust"
-
+class RustClasses(Classes):
     def _traits_of(self, member: Value) -> Values:
         """The trait of the `impl` that a member stands in."""
         owner = self.definition(member).parent
@@ -25,40 +25,29 @@ class Traits(Resolver):
 
     def this(self, file: str, index: int, kind: int = v.SELF) -> Values:
         found = super().this(file, index, kind)
-        if kind == v.CLASS and self._is_rust(file) and all(c.kind != v.CLASS for c in found):
+        if kind == v.CLASS and all(c.kind != v.CLASS for c in found):
             # An `impl` for an outside type stands in for it, so that its methods still override.
             return (Value(v.CLASS, file, index),)
         return found
 
     def overridable(self, method: Value, ancestors: list[Value]) -> list[Value]:
-        if not self._is_rust(method.file):
-            return super().overridable(method, ancestors)
         traits = {(trait.file, trait.index) for trait in self._traits_of(method)}
         return [ancestor for ancestor in ancestors if (ancestor.file, ancestor.index) in traits]
 
     def implied(self, path: str, index: int) -> Iterator[Edge | tuple[str, Override]]:
         """An edge's line is in its source's file, so a type speaks for its `impl`s elsewhere."""
         definition, cls = self.facts[path].definitions[index], Value(v.CLASS, path, index)
-        if not self._is_rust(path) or definition.role != f.CLASS:
-            yield from super().implied(path, index)
+        if definition.role != f.CLASS:
             return
-        source = self.scope_id(cls)
+        source = self.resolver.scope_id(cls)
         for body in self.bodies(cls) if source else ():
             written = self.read(body.file, body.index).bases if body.file != path else ()
             for trait in self.concrete(self.evaluate_all(body.file, written)):
-                if trait.kind in v.INSTANCES and (target := self.scope_id(trait)):
+                if trait.kind in v.INSTANCES and (target := self.resolver.scope_id(trait)):
                     yield Edge("inherits", source, target, definition.line)
 
-    def may_be_ours(self, file: str, callee: f.Expression) -> bool:
-        """A trait of ours can give a method to any type."""
-        if type(callee) is f.Attribute and self._is_rust(file):
-            return bool(self.repository.providers(package_id("rust", TRAITS), callee.name))
-        return super().may_be_ours(file, callee)
-
-    def _class_member(self, of: Value, name: str) -> Values:
-        found = super()._class_member(of, name)
-        if not self._is_rust(of.file):
-            return found
+    def class_member(self, of: Value, name: str) -> Values:
+        found = super().class_member(of, name)
         if len(found) > 1 and all(member.kind in (v.FUNCTION, v.ALIAS) for member in found):
             return self._preferred(found)
         if found and found != v.ONLY_EXTERNAL:
@@ -83,7 +72,18 @@ class Traits(Resolver):
                 found.append(tuple(Value(m.kind, m.file, m.index, (of,)) for m in given))
             elif fallback.kind == v.VARIABLE:
                 target = Value(v.VARIABLE, fallback.file, fallback.index, (of,))
-                found.append(self.attribute(self.concrete((target,)), name))
+                found.append(self.resolver.attribute(self.concrete((target,)), name))
             else:
                 found.append(v.ONLY_UNKNOWN)
         return union(found)
+
+
+class RustCalls(Calls):
+    def may_be_ours(self, file: str, callee: f.Expression) -> bool:
+        """A trait of ours can give a method to any type."""
+        if type(callee) is f.Attribute:
+            return bool(self.resolver.repository.providers(package_id("rust", TRAITS), callee.name))
+        return False
+
+
+RULES = Rules(RustFinder(), classes=RustClasses, calls=RustCalls)

@@ -1,0 +1,1 @@
+"""What Java, Kotlin and C# share: static types decide what a name means."""
