@@ -22,9 +22,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from sleuth.query.corpus import Corpus
-from sleuth.query.embedder import model_folder
 from sleuth.query.plans import Search
 from sleuth.query.search import search
+from sleuth.search.embedder import model_folder
 from sleuth.settings import Settings, load_settings
 from sleuth.workspace.workspace import Workspace
 

@@ -9,8 +9,8 @@ from itertools import permutations
 from pathlib import Path
 
 from sleuth.evaluation.questions import read_questions
-from sleuth.query.semantic import Semantic
 from sleuth.runs.learning import shared_stems
+from sleuth.search.semantic import Semantic
 from sleuth.settings import load_settings
 
 PARAPHRASES = [

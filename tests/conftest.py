@@ -121,7 +121,7 @@ def scripted(repo, use_model):
 @pytest.fixture(scope="session")
 def embedding_folder(pytestconfig):
     """The default embedding model, downloaded once into pytest's cache."""
-    from sleuth.query.embedder import EmbeddingError, model_folder
+    from sleuth.search.embedder import EmbeddingError, model_folder
     from sleuth.settings import Settings
     from tests.services import missing
 

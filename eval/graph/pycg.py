@@ -72,7 +72,10 @@ def peer_calls(program: Path, case: Path) -> Pairs:
         names = qualified.split("::")
         return dotted(file, *(names if kind in ("function", "method", "class") else names[:-1]))
 
-    return {(name(*row[:3]), name(*row[3:]) + ".__init__" * (row[4] == "class")) for row in rows}
+    return {
+        (name(*row[:3]), name(*row[3:]) + (".__init__" if row[4] == "class" else ""))
+        for row in rows
+    }
 
 
 def judge(cases: list[Path], calls_of: Callable[[Path], Pairs]) -> tuple[Tally, Tally]:

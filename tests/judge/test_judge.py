@@ -11,8 +11,8 @@ from sleuth.judge.judge import Judge
 from sleuth.judge.relevance import Relevance
 from sleuth.judge.statements import split_statements
 from sleuth.judge.verdict import Verdict
-from sleuth.query.pieces import Piece
-from sleuth.query.render import Showing
+from sleuth.query.render.blocks import Block
+from sleuth.query.render.page import Showing
 from tests.query.helpers import look_up, named, scopes, step, write
 from tests.scripted import Script, rulings
 
@@ -43,7 +43,7 @@ def host(repo, open_host):
 
 
 def cited(host, answer):
-    marks = Verifier(host.corpus, host.evidence).marks(answer)
+    marks = Verifier(host.corpus, host.evidence).references(answer)
     return [(c.label, c.verified) for mark in marks for c in mark.citations]
 
 
@@ -96,7 +96,7 @@ def test_a_citation_is_verified_only_if_it_was_shown(host, answer, expected):
     ],
 )
 def test_an_answer_splits_into_statements_with_their_sources(host, answer, expected):
-    statements = split_statements(answer, Verifier(host.corpus, host.evidence).marks(answer))
+    statements = split_statements(answer, Verifier(host.corpus, host.evidence).references(answer))
     assert [(s.text, len(s.citations)) for s in statements] == expected
 
 
@@ -104,7 +104,7 @@ def test_an_answer_splits_into_statements_with_their_sources(host, answer, expec
 @given(st.lists(st.sampled_from(["Fact", " [q1]", ". ", "\n", "\n\n", "\n- ", "`", ":", "|", "["])))
 def test_no_word_of_an_answer_escapes_the_judge(host, parts):
     answer = "".join(parts)
-    statements = split_statements(answer, Verifier(host.corpus, host.evidence).marks(answer))
+    statements = split_statements(answer, Verifier(host.corpus, host.evidence).references(answer))
     assert sum(statement.text.count("Fact") for statement in statements) == answer.count("Fact")
 
 
@@ -203,14 +203,14 @@ def test_a_verdict_cannot_claim_more_than_it_earned():
 def test_relevance_rises_with_stems_names_and_filters():
     rate = Relevance("How are redirects followed safely?")
     scores = [
-        rate(Piece("function f"), "nothing"),
-        rate(Piece("function f"), "a redirect"),
-        rate(Piece("function f"), "redirects"),
-        rate(Piece("function f", "http.py", filter_words="http"), "redirects"),
-        rate(Piece("function follow"), "redirects"),
+        rate(Block("function f"), "nothing"),
+        rate(Block("function f"), "a redirect"),
+        rate(Block("function f"), "redirects"),
+        rate(Block("function f", "http.py", filter_words="http"), "redirects"),
+        rate(Block("function follow"), "redirects"),
     ]
     assert scores == sorted(set(scores))
-    assert (scores[0], rate(Piece("function follow"), "redirects followed safely")) == (0, 1)
+    assert (scores[0], rate(Block("function follow"), "redirects followed safely")) == (0, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from sleuth.judge.relevance import Relevance
-from sleuth.query.render import Showing
+from sleuth.query.render.page import Showing
 from tests.query.helpers import look_up, named, scopes, step, where, write
 
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from sleuth import Sleuth
-from sleuth.query.embedder import Embedder, EmbeddingError
-from sleuth.query.semantic import RETRY_SECONDS, Semantic
+from sleuth.search.embedder import Embedder, EmbeddingError
+from sleuth.search.semantic import RETRY_SECONDS, Semantic
 from sleuth.settings import load_settings
 from tests.query.helpers import scopes, step, write
 
@@ -109,5 +109,5 @@ def test_a_failure_to_load_the_model_is_tried_again_after_a_while(
     with pytest.raises(EmbeddingError, match="no embedding model"):
         semantic.embed_query("tax")
     later = time.monotonic() + RETRY_SECONDS
-    monkeypatch.setattr("sleuth.query.semantic.time", SimpleNamespace(monotonic=lambda: later))
+    monkeypatch.setattr("sleuth.search.semantic.time", SimpleNamespace(monotonic=lambda: later))
     assert len(semantic.embed_query("tax")) == 384

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from sleuth import UsageError
 from sleuth.cli.main import app
-from sleuth.query.semantic import Semantic
 from sleuth.runs.learning import nearest
+from sleuth.search.semantic import Semantic
 from sleuth.settings import load_settings
 from sleuth.state.examples import Examples, LearnedExample
 from tests.scripted import ANSWER, CLAIM, COMPLETE, PROGRAM, Script

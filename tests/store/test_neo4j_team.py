@@ -9,7 +9,7 @@ from sleuth import Sleuth, SleuthError, UsageError
 from sleuth.cli import repos
 from sleuth.cli.checks import run_checks
 from sleuth.index import commits
-from sleuth.query.embedder import Embedder
+from sleuth.search.embedder import Embedder
 from sleuth.settings import default_home, load_settings
 from sleuth.workspace.workspace import Workspace
 from tests.index.project import Project, git
@@ -193,7 +193,7 @@ def test_embedding_reports_progress_and_resumes(catalog, checkout, embedded, mon
         if stage == "embedding" and done == 10:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("sleuth.query.semantic._BATCH", 10)
+    monkeypatch.setattr("sleuth.search.semantic._BATCH", 10)
     with pytest.raises(KeyboardInterrupt):
         Sleuth(checkout).index(progress=interrupt)
     shutil.rmtree(default_home())

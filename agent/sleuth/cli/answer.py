@@ -100,7 +100,8 @@ def _print_verdict(verdict: Verdict) -> None:
     for claim in verdict.claims:
         if claim.failed:
             excerpt = " ".join(claim.text.split())
-            _line(f"  {claim.status}: “{excerpt[:70]}{'…' * (len(excerpt) > 70)}” {claim.reason}")
+            shown = f"{excerpt[:70]}…" if len(excerpt) > 70 else excerpt
+            _line(f"  {claim.status}: “{shown}” {claim.reason}")
     if verdict.unknown_names:
         _line(f"Names that occur nowhere in the code: {', '.join(verdict.unknown_names)}", "red")
 
@@ -111,7 +112,7 @@ def _account(result: Result) -> str:
         about = "about " * usage.estimated
         parts = [
             result.model,
-            f"{result.iterations} program{'s' * (result.iterations != 1)}"
+            f"{result.iterations} program{'s' if result.iterations != 1 else ''}"
             + (f" in {result.sandbox}" if result.sandbox else ""),
             f"{about}{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), "
             f"{usage.output_tokens:,} out",

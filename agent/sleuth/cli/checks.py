@@ -10,7 +10,7 @@ from typing import Literal
 from sleuth.client import Sleuth, saved_runs
 from sleuth.errors import SleuthError
 from sleuth.llm.providers import choose_model, open_model
-from sleuth.query.embedder import Embedder, model_folder
+from sleuth.search.embedder import Embedder, model_folder
 from sleuth.settings import Settings, load_settings
 
 Status = Literal["ok", "warning", "failed"]

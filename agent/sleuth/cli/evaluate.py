@@ -186,5 +186,5 @@ def stats(
         out(f"Mean score {figures.mean_score:.2f}")
     if figures.judged:
         out(f"Failed {figures.failure_rate:.0%}, not checked {figures.abstention_rate:.0%}")
-    unpriced = f", and {figures.unpriced} runs of unknown price" * bool(figures.unpriced)
+    unpriced = f", and {figures.unpriced} runs of unknown price" if figures.unpriced else ""
     out(f"{figures.tokens:,} tokens, ${figures.cost_usd:.4f}{unpriced}")

@@ -37,4 +37,4 @@ def list_examples(
 def clear(repo: Repo = None) -> None:
     """Forget the examples. Their runs stay."""
     count = Sleuth(repo).clear_examples()
-    say(f"Removed {count} example{'s' * (count != 1)}.")
+    say(f"Removed {count} example{'s' if count != 1 else ''}.")

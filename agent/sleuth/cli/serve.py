@@ -61,7 +61,8 @@ def _serve(
     with listen(host, port) as listener:
         tenancy = Tenancy(Host(repos if repos or shared else [None], settings))
         held = [repository.name for repository in tenancy.host.own.repositories]
-        held += [f"{tenants} tenant{'s' * (tenants != 1)}"] * bool(tenants or not held)
+        if tenants or not held:
+            held.append(f"{tenants} tenant{'s' if tenants != 1 else ''}")
         ready = f"Serving {', '.join(held)} at {url_of(listener)} (Ctrl-C stops it)"
         server = Server(create_app(tenancy, access), tenancy, lambda: tell(ready))
         with suppress(KeyboardInterrupt):  # raised again once the server has stopped in order

@@ -183,7 +183,10 @@ def _show(record: dict[str, Any], as_json: bool) -> None:
         *(("repo", f"{r['name']}  {r['source'] or r['stored']}") for r in record["repositories"]),
         *(("setting", f"{name}={value}") for name, value in record["settings"].items()),
         ("rate", rate and f"{rate:,} requests a minute"),
-        ("tokens", f"{record['tokens_today']:,} today" + f", of {tokens or 0:,}" * bool(tokens)),
+        (
+            "tokens",
+            f"{record['tokens_today']:,} today" + (f", of {tokens or 0:,}" if tokens else ""),
+        ),
         ("key", record.get("key")),
     ]
     out("\n".join([record["id"], *(f"  {label:8}{value}" for label, value in rows if value)]))

@@ -8,7 +8,7 @@ from sleuth.judge.citations import Verifier
 from sleuth.llm.protocol import Message, Model, Request
 from sleuth.llm.text import as_data, whole_reply, without_thinking
 from sleuth.query.plans import Plan, Scopes, Search
-from sleuth.query.render import Showing
+from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found
 from sleuth.research.approach import AskBack, Example
 from sleuth.research.budget import Budget
@@ -70,7 +70,7 @@ async def one_search(trial: Trial) -> Result:
             text = host.take(_budget(trial, models[0]).result_chars(0))
             trial.trace.append(Results(round=0, text=text))
             await _answer(trial, models[0], result, text)
-            marks = Verifier(host.corpus, host.evidence).marks(result.answer or "")
+            marks = Verifier(host.corpus, host.evidence).references(result.answer or "")
             result.citations = list(dict.fromkeys(c for mark in marks for c in mark.citations))
         return result
 

@@ -137,7 +137,8 @@ class _Run:
         wanted = [(question, arm) for question in self._questions for arm in options.arms]
         pending = [(q, arm) for q, arm in wanted if not self._is_done(q, records.get((q.id, arm)))]
         done = len(wanted) - len(pending)
-        self._notes += [f"{done} results are kept from an earlier run."] * bool(done)
+        if done:
+            self._notes.append(f"{done} results are kept from an earlier run.")
         for question, arm in pending:
             records.pop((question.id, arm), None)  # so that a run that stops reports none of them
 

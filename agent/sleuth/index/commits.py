@@ -45,7 +45,7 @@ class CheckoutLog:
         return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
 
     def of_path(self, path: str, limit: int, *, follow: bool = False) -> list[Commit]:
-        return self._commits(f"-n{limit}", *["--follow"] * follow, "--", path)
+        return self._commits(f"-n{limit}", *(["--follow"] if follow else []), "--", path)
 
     def of_lines(self, path: str, start: int, end: int, limit: int) -> list[tuple[Commit, str]]:
         """The commits that touched these lines of HEAD, each with its change to them."""
@@ -84,7 +84,7 @@ class CheckoutLog:
     def _commits(self, *arguments: str) -> list[Commit]:
         # A message can hold any character but NUL.
         fields = self._git("log", "-z", "--format=%H%x00%aI%x00%an%x00%B", *arguments).split("\0")
-        whole = ["--full-diff"] * ("--follow" not in arguments)
+        whole = ["--full-diff"] if "--follow" not in arguments else []
         names = self._git("log", "--format=%x00%H", "--name-only", "--relative", *whole, *arguments)
         files = {sha: filter(None, text.split("\n")) for sha, text in _NAMED_RECORD.findall(names)}
         return [

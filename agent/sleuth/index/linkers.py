@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec import msgpack
 
 from sleuth.index import pool
-from sleuth.index.linking import Alone
+from sleuth.index.linking import LocalLinker
 from sleuth.index.linking.board import Posts
 from sleuth.index.linking.shard import Linked, Shard
 from sleuth.index.parsed import Memory
@@ -23,7 +23,7 @@ _decode_linked = msgpack.Decoder(list[Linked]).decode
 
 
 class Linkers:
-    """The crew of an update.
+    """The linker of an update.
 
     `report` gets the work done so far, in files. `meanwhile` runs once the workers are busy.
     """
@@ -36,7 +36,7 @@ class Linkers:
         meanwhile: Callable[[], None],
     ) -> None:
         self._meanwhile = meanwhile
-        self._alone = Alone(memory)
+        self._alone = LocalLinker(memory)
         self._shards = {lane: _Remote(lane, memory) for lane in workers.lanes[:MAX_SHARDS]}
         self._batches: list[tuple[_Remote, Sequence[str]]] = []
         self._report = report

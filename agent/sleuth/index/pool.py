@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from sleuth.index.reading import Job
+from sleuth.index.reading import FileToRead
 from sleuth.processes import Child
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ _TASKS_AHEAD = 48
 
 
 class ReadFiles(Struct, frozen=True):
-    jobs: Sequence[Job]
+    jobs: Sequence[FileToRead]
     seconds_per_file: int
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import msgpack
 
 from sleuth.index import pool
-from sleuth.index.reading import Job, Reading, needs_isolation, read
+from sleuth.index.reading import FileToRead, Reading, needs_isolation, read
 
 PARALLEL_FROM_BYTES = 1_000_000
 _BATCH_BYTES = 200_000
@@ -17,7 +17,7 @@ _BYTES_PER_OPEN = 1_000
 _decode = msgpack.Decoder(list[Reading]).decode
 
 
-def read_all(jobs: Sequence[Job], workers: pool.Pool) -> Iterator[Reading]:
+def read_all(jobs: Sequence[FileToRead], workers: pool.Pool) -> Iterator[Reading]:
     """A reading for each job, in order."""
     is_big = sum(job.size + _BYTES_PER_OPEN for job in jobs) >= PARALLEL_FROM_BYTES
     if not is_big and not any(map(needs_isolation, jobs)):
@@ -26,7 +26,7 @@ def read_all(jobs: Sequence[Job], workers: pool.Pool) -> Iterator[Reading]:
     return pool.in_order(pool.share(tasks, workers.lanes if is_big else workers.lanes[:1]))
 
 
-def _read_batch(batch: list[Job], lane: pool.Lane) -> list[Reading]:
+def _read_batch(batch: list[FileToRead], lane: pool.Lane) -> list[Reading]:
     try:
         return _decode(lane.ask(pool.ReadFiles(batch, pool.SECONDS_PER_FILE)))
     except pool.NoWorkerError:
@@ -42,8 +42,8 @@ def _read_batch(batch: list[Job], lane: pool.Lane) -> list[Reading]:
     return [Reading(batch[0].path, reason=reason)]
 
 
-def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    batch: list[Job] = []
+def _batches(jobs: Sequence[FileToRead]) -> Iterator[list[FileToRead]]:
+    batch: list[FileToRead] = []
     size = 0
     for job in jobs:
         batch.append(job)

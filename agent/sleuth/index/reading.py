@@ -15,7 +15,7 @@ from sleuth.index.text import UnreadableError, read_bytes
 from sleuth.store.sqlite.rows import FileRows, file_rows
 
 
-class Job(Struct, frozen=True, array_like=True):
+class FileToRead(Struct, frozen=True, array_like=True):
     path: str
     location: bytes
     size: int
@@ -35,12 +35,12 @@ class Reading(Struct, frozen=True, array_like=True):
     """The failure may pass without the file changing."""
 
 
-def needs_isolation(job: Job) -> bool:
+def needs_isolation(job: FileToRead) -> bool:
     """Whether only stopping a process can bound the work that this file may cause."""
     return FORMATS.get(splitext(job.path)[1].lower(), SOURCE).isolated
 
 
-def read(job: Job) -> Reading:
+def read(job: FileToRead) -> Reading:
     if reason := refusal_by_name(job.path):
         return Reading(job.path, reason=reason)
     form = FORMATS.get(splitext(job.path)[1].lower(), SOURCE)

@@ -10,7 +10,7 @@ from sleuth.index.linkers import Linkers
 from sleuth.index.linking import link
 from sleuth.index.pool import Pool
 from sleuth.index.readers import read_all
-from sleuth.index.reading import Job, Reading
+from sleuth.index.reading import FileToRead, Reading
 from sleuth.store.sqlite.writer import Entry, Writer
 
 
@@ -24,7 +24,7 @@ def apply(
     for path, reason in changes.skipped.items():
         update.record(Reading(path, reason=reason), stamp="")
     jobs = [
-        Job(path, os.fsencode(found.location), found.size, update.entry(path).checksum)
+        FileToRead(path, os.fsencode(found.location), found.size, update.entry(path).checksum)
         for path, found in sorted(changes.suspects.items())
     ]
     with closing(Pool()) as workers:
@@ -79,8 +79,8 @@ class _Update:
         def on_done(done: int) -> None:
             report("linking", min(done, total), total)
 
-        crew = Linkers(workers, memory, on_done, self._writer.catch_up)
-        with closing(link(self._facts, self._unlinked, memory, crew)) as linked:
+        linker = Linkers(workers, memory, on_done, self._writer.catch_up)
+        with closing(link(self._facts, self._unlinked, memory, linker)) as linked:
             for links in linked:
                 self._writer.put_links(links.file, links.edges, links.sites, links.imports)
         report("linking", total, total)

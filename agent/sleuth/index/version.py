@@ -2,8 +2,8 @@
 
 from unicodedata import unidata_version
 
-from sleuth.index.facts_version import FACTS_VERSION
-
+FACTS_VERSION = 14
+"""Raise it when scopes, facts, what is kept in memory, or the rules of linking change."""
 READER_VERSION = 1
 """Raise it when a file that did not change would be skipped, masked or divided differently."""
 

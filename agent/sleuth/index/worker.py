@@ -10,7 +10,7 @@ from msgspec import msgpack
 
 from sleuth.index import pool
 from sleuth.index.linking.shard import Shard
-from sleuth.index.reading import Job, Reading, read
+from sleuth.index.reading import FileToRead, Reading, read
 from sleuth.processes import Parent
 
 
@@ -30,7 +30,7 @@ def main(parent: Parent) -> None:
         parent.send(msgpack.encode(result))
 
 
-def _read(job: Job, seconds: int) -> Reading:
+def _read(job: FileToRead, seconds: int) -> Reading:
     """An alarm with no handler ends the process even in the middle of native code."""
     if sys.platform != "win32":
         signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -10,8 +10,8 @@ from sleuth.judge.verdict import Citation
 from sleuth.query.clipping import clip, clip_middle
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
-from sleuth.query.pieces import summarise
-from sleuth.query.render import numbered
+from sleuth.query.render.blocks import summarise
+from sleuth.query.render.page import numbered
 from sleuth.query.rows import local_name
 
 _RANGE = r"L?(\d{1,9})(?:\s*[-\u2010-\u2015]\s*L?(\d{1,9}))?"
@@ -26,7 +26,7 @@ _LISTED_CHARS = 2_500
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class Reference:
     """A place in the answer that cites."""
 
     start: int
@@ -39,23 +39,25 @@ class Verifier:
         self._corpus = corpus
         self._evidence = evidence
 
-    def marks(self, answer: str) -> list[Mark]:
+    def references(self, answer: str) -> list[Reference]:
         text = blank(FENCE, answer)
         quoted = [span.span() for span in CODE_SPAN.finditer(text) if span[2][0] != "["]
-        marks = []
+        references = []
         for match in _BRACKETS.finditer(text):
             if any(start < match.start() < end for start, end in quoted):
                 continue
             if citations := tuple(self._read(match[1].replace("`", ""))):
                 start, end = match.span()
                 ticks = text[start - 1 : start] == "`" == text[end : end + 1]
-                marks.append(Mark(start - ticks, end + ticks, citations))
+                references.append(Reference(start - ticks, end + ticks, citations))
                 text = text[:start] + FILLER * (end - start) + text[end:]
         endings = {PurePosixPath(path).suffix for path in self._corpus.files}
         for match in _BARE.finditer(text):
             if PurePosixPath(match[1]).suffix in endings:  # so `example.com:80` is no citation
-                marks.append(Mark(*match.span(), (self._lines(match[1], match[2], match[3]),)))
-        return sorted(marks, key=lambda mark: mark.start)
+                references.append(
+                    Reference(*match.span(), (self._lines(match[1], match[2], match[3]),))
+                )
+        return sorted(references, key=lambda reference: reference.start)
 
     def _read(self, content: str) -> Iterator[Citation]:
         """A bracket may list several; a bare range goes with the file before it."""

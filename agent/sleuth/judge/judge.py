@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sleuth.judge.batches import Batch, pack
 from sleuth.judge.checking import read_rulings, request_for
-from sleuth.judge.citations import Mark, Verifier
+from sleuth.judge.citations import Reference, Verifier
 from sleuth.judge.names import unknown_names
 from sleuth.judge.statements import Statement, split_statements
 from sleuth.judge.verdict import Citation, Claim, ClaimStatus, Verdict, decide
@@ -28,7 +28,7 @@ _PRECEDENCE = ("contradicted", "supported", "unchecked", "unsupported", "no_fact
 @dataclass(frozen=True, slots=True)
 class Judgement:
     answer: str
-    marks: list[Mark]
+    references: list[Reference]
     statements: list[Statement]
     """In step with `verdict.claims`."""
     verdict: Verdict
@@ -36,7 +36,7 @@ class Judgement:
 
     @property
     def citations(self) -> list[Citation]:
-        return list(dict.fromkeys(c for mark in self.marks for c in mark.citations))
+        return list(dict.fromkeys(c for reference in self.references for c in reference.citations))
 
 
 class Judge:
@@ -52,10 +52,10 @@ class Judge:
 
     async def judge(self, answer: str, tokens: int) -> Judgement:
         """Spend at most `tokens`. The claims that they do not reach are left unchecked."""
-        marks, names = await in_thread(self._check_in_code, answer)
-        statements = split_statements(answer, marks) or [Statement(answer, len(answer), ())]
+        references, names = await in_thread(self._check_in_code, answer)
+        statements = split_statements(answer, references) or [Statement(answer, len(answer), ())]
         findings: dict[Statement, list[Finding]] = defaultdict(list)
-        thin = self._evidence_chars(marks) < MIN_EVIDENCE_CHARS
+        thin = self._evidence_chars(references) < MIN_EVIDENCE_CHARS
         for statement in statements:
             if settled := self._settled.get((statement.text, statement.citations)):
                 findings[statement].append(settled)
@@ -67,18 +67,24 @@ class Judge:
         usage = await self._ask_model(pack(open_ones), tokens, findings)
 
         claims = [self._claim(statement, findings[statement]) for statement in statements]
-        unverified = [c.label for mark in marks for c in mark.citations if not c.verified]
+        unverified = [
+            c.label for reference in references for c in reference.citations if not c.verified
+        ]
         verdict = decide(claims, list(dict.fromkeys(unverified)), names)
-        return Judgement(answer, marks, statements, verdict, usage)
+        return Judgement(answer, references, statements, verdict, usage)
 
-    def _check_in_code(self, answer: str) -> tuple[list[Mark], list[str]]:
-        marks = Verifier(self._corpus, self._evidence).marks(answer)
-        return marks, unknown_names(answer, marks, self._question, self._corpus, self._evidence)
+    def _check_in_code(self, answer: str) -> tuple[list[Reference], list[str]]:
+        references = Verifier(self._corpus, self._evidence).references(answer)
+        return references, unknown_names(
+            answer, references, self._question, self._corpus, self._evidence
+        )
 
-    def _evidence_chars(self, marks: list[Mark]) -> int:
+    def _evidence_chars(self, references: list[Reference]) -> int:
         shown = self._evidence.lines.items()
         lines = (self._corpus.lines(path)[n - 1] for path, numbers in shown for n in numbers)
-        cited = (c.text for mark in marks for c in mark.citations if c.kind != "lines")
+        cited = (
+            c.text for reference in references for c in reference.citations if c.kind != "lines"
+        )
         return sum(len(text.strip()) for text in (*lines, *cited))
 
     async def _ask_model(

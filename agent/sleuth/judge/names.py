@@ -2,7 +2,7 @@
 
 import re
 
-from sleuth.judge.citations import Mark
+from sleuth.judge.citations import Reference
 from sleuth.judge.markdown import FENCE, blank
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
@@ -13,11 +13,11 @@ _FILES_AT_ONCE = 50
 
 
 def unknown_names(
-    answer: str, marks: list[Mark], question: str, corpus: Corpus, evidence: Evidence
+    answer: str, references: list[Reference], question: str, corpus: Corpus, evidence: Evidence
 ) -> list[str]:
     prose = blank(FENCE, answer)
-    for mark in reversed(marks):
-        prose = f"{prose[: mark.start]} {prose[mark.end :]}"
+    for reference in reversed(references):
+        prose = f"{prose[: reference.start]} {prose[reference.end :]}"
     names = [part for name in identifiers(prose) for part in _SEPARATOR.split(name)]
     seen = [line for path in evidence.lines if path for line in corpus.lines(path)]
     at_hand = "\n".join([question, *corpus.files, *seen, *evidence.commits.values()])

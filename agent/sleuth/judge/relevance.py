@@ -1,8 +1,8 @@
-"""How much a piece of evidence has to do with the question, from its words alone."""
+"""How much a block of evidence has to do with the question, from its words alone."""
 
 from Stemmer import Stemmer
 
-from sleuth.query.pieces import Piece
+from sleuth.query.render.blocks import Block
 from sleuth.words import STOP_WORDS, words
 
 _STEM_CREDIT = 0.8
@@ -15,13 +15,13 @@ class Relevance:
         self._stemmer = Stemmer("english")
         self._asked = set(words(question)) - STOP_WORDS
 
-    def __call__(self, piece: Piece, text: str) -> float:
+    def __call__(self, block: Block, text: str) -> float:
         """From 0 to 1: coverage of the question, raised by the name and the query's filters."""
-        name = piece.scope.qualified_name if piece.scope else piece.title
+        name = block.scope.qualified_name if block.scope else block.title
         score = self._coverage(self._asked, f"{name} {text}")
-        score += _NAME_BONUS * bool(self._coverage(self._asked, piece.title.partition(" ")[2]))
-        wanted = set(words(piece.filter_words))
-        score += _FILTER_BONUS * self._coverage(wanted, f"{piece.file} {name} {piece.title} {text}")
+        score += _NAME_BONUS * bool(self._coverage(self._asked, block.title.partition(" ")[2]))
+        wanted = set(words(block.filter_words))
+        score += _FILTER_BONUS * self._coverage(wanted, f"{block.file} {name} {block.title} {text}")
         return min(1.0, score)
 
     def _coverage(self, wanted: set[str], text: str) -> float:

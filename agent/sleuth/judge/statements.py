@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from sleuth.judge.citations import Mark
+from sleuth.judge.citations import Reference
 from sleuth.judge.markdown import CODE_SPAN, FENCE, FILLER, blank
 from sleuth.judge.verdict import Citation
 
@@ -37,11 +37,15 @@ class Statement:
     """The text that it leans on: the sentence before it, or the lead-in of its list."""
 
 
-def split_statements(answer: str, marks: list[Mark]) -> list[Statement]:
+def split_statements(answer: str, references: list[Reference]) -> list[Statement]:
     """A citation covers its sentence, and the uncited ones before it in the same paragraph."""
     masked = blank(CODE_SPAN, blank(FENCE, answer))
-    for mark in marks:
-        masked = masked[: mark.start] + _CITED * (mark.end - mark.start) + masked[mark.end :]
+    for reference in references:
+        masked = (
+            masked[: reference.start]
+            + _CITED * (reference.end - reference.start)
+            + masked[reference.end :]
+        )
     masked = _HEADING.sub(lambda m: m[0] if _CITED in m[0] else "\n" * len(m[0]), masked)
 
     statements: list[Statement] = []
@@ -50,7 +54,12 @@ def split_statements(answer: str, marks: list[Mark]) -> list[Statement]:
         block = masked[block_start:block_end].strip("\n")
         earlier = lead_in = lead_in if re.match(rf"{_ITEM_MARK}|\s*[|{FILLER}]", block) else None
         for start, end in _cited_runs(masked, block_start, block_end):
-            own = [c for mark in marks if start <= mark.start < end for c in mark.citations]
+            own = [
+                c
+                for reference in references
+                if start <= reference.start < end
+                for c in reference.citations
+            ]
             earlier = Statement(
                 text=answer[start:end].strip(),
                 end=end,

@@ -87,7 +87,8 @@ def _parts(message: Message) -> list[types.Part]:
         call, output = result.call, {"output": result.text}
         response = types.FunctionResponse(id=call.id or None, name=call.name, response=output)
         parts.append(types.Part(function_response=response))
-    parts += [types.Part(text=message.content)] * bool(message.content)
+    if message.content:
+        parts.append(types.Part(text=message.content))
     signatures = json.loads(message.thinking or "[]")
     for call, signature in zip_longest(message.calls, signatures):
         use = types.FunctionCall(id=call.id or None, name=call.name, args=call.as_object)

@@ -54,7 +54,9 @@ def only_model(endpoint: Endpoint, url: str, unlisted: str | None = None) -> str
         return one_line(names[0])
     if not names:
         raise ModelError(f"{endpoint.shown_url} has no chat model. Add one, and use {cure}.")
-    shown = one_line(", ".join(names[:MAX_NAMES_SHOWN])) + ", …" * (len(names) > MAX_NAMES_SHOWN)
+    shown = one_line(", ".join(names[:MAX_NAMES_SHOWN])) + (
+        ", …" if len(names) > MAX_NAMES_SHOWN else ""
+    )
     raise ModelError(
         f"{endpoint.shown_url} serves {len(names)} models ({shown}). Choose one with {cure}."
     )

@@ -19,7 +19,7 @@ from sleuth.query.traversal import RELATIONS, Walk
 from sleuth.store.protocol import Selection
 
 if TYPE_CHECKING:
-    from sleuth.query.semantic import Semantic
+    from sleuth.search.semantic import Semantic
 
 State = list[Found] | tuple[Condition, ...]
 """The results so far, or conditions on all scopes that no step has needed to list yet."""

@@ -45,7 +45,9 @@ class History:
         except GitError as error:
             raise QueryError(f"The diff cannot be read: {error.cause}.") from None
         left_out = len(commit.files) - len(paths)
-        return text + f"\n[… {left_out} more files changed, which are left out …]" * bool(left_out)
+        return text + (
+            f"\n[… {left_out} more files changed, which are left out …]" if left_out else ""
+        )
 
     def _checked_out(
         self, target: str | Sequence[Scope] | None, limit: int, clock: Deadline, notes: list[str]
@@ -55,7 +57,8 @@ class History:
             changes = self._of_path(log, target, limit)
         else:
             changes = self._of_scopes(log, target, limit, clock, notes)
-        notes += [_SHALLOW] * log.is_shallow()
+        if log.is_shallow():
+            notes.append(_SHALLOW)
         return changes
 
     def _stored(
@@ -75,7 +78,8 @@ class History:
             notes.append("Without a checkout, renames are not followed.")
         if log.recent.is_cut:
             notes.append(f"Only the last {len(log.recent.commits):,} commits are stored.")
-        notes += [_SHALLOW] * log.recent.is_shallow
+        if log.recent.is_shallow:
+            notes.append(_SHALLOW)
         starts = tuple(f"{path}/" for path in paths)
         return [
             Change(commit)

@@ -12,21 +12,21 @@ from pydantic import ValidationError
 
 from sleuth.index.commits import CommitLog
 from sleuth.query import plans
-from sleuth.query.allotment import Relevance
 from sleuth.query.bounds import HOST_SECONDS, Deadline, QueryError
 from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
 from sleuth.query.lookups import Lookups
-from sleuth.query.pieces import OUTLINE_ABOVE
-from sleuth.query.render import Page, Showing
+from sleuth.query.render.blocks import OUTLINE_ABOVE
+from sleuth.query.render.budget import Relevance
+from sleuth.query.render.page import Page, Showing
 from sleuth.query.rows import Change, Found, Receipt, Row
 from sleuth.query.wire import Handles
 from sleuth.store.protocol import Selection, Snapshot
 from sleuth.threads import in_thread
 
 if TYPE_CHECKING:
-    from sleuth.query.semantic import Semantic
+    from sleuth.search.semantic import Semantic
 
 MAX_QUERIES = 1_000
 MAX_SHOWS = 500
@@ -68,7 +68,7 @@ class QueryHost:
                 fresh = [row for row, key in zip(rows, keys, strict=True) if key not in taken]
                 taken.update(keys)
                 if fresh or not showing.rows:
-                    self._output.append(replace(showing, rows=fresh, pieces=[]))
+                    self._output.append(replace(showing, rows=fresh, blocks=[]))
 
     def _was_worth_reading(self, row: Row) -> bool:
         """A guess counts only if its body was shown. An outline only led to other things."""

@@ -20,7 +20,7 @@ from sleuth.query.search import Regime
 from sleuth.query.text import grep, read
 
 if TYPE_CHECKING:
-    from sleuth.query.semantic import Semantic
+    from sleuth.search.semantic import Semantic
 
 
 class Lookups:

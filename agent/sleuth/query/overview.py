@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sleuth.query.corpus import Corpus
-from sleuth.query.rows import Outlook
+from sleuth.query.rows import Overview
 from sleuth.store.protocol import Selection
 
 LISTED = 12
@@ -20,7 +20,7 @@ def folders(corpus: Corpus) -> dict[str, int]:
     return _commonest("/".join(path.split("/")[:-1][:2]) or "." for path in corpus.files)
 
 
-def overview(corpus: Corpus) -> Outlook:
+def overview(corpus: Corpus) -> Overview:
     """Entry points are a guess from conventional names; central scopes are the most used."""
     snapshot = corpus.snapshot
     kinds = ("module", "function", "method")
@@ -31,7 +31,7 @@ def overview(corpus: Corpus) -> Outlook:
     modules = sorted(modules, key=lambda scope: scope.file.count("/"))[:3]
     central = [scope for scope, _ in snapshot.most_used(LISTED)]
     entry_points = list(dict.fromkeys(modules + entries))[:LISTED]
-    return Outlook(languages(corpus), folders(corpus), entry_points, central)
+    return Overview(languages(corpus), folders(corpus), entry_points, central)
 
 
 def _commonest(values: Iterable[str]) -> dict[str, int]:

@@ -53,7 +53,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True, slots=True)
-class Outlook:
+class Overview:
     """What `rag.overview()` gives."""
 
     languages: dict[str, int]
@@ -69,7 +69,7 @@ class Change:
     """What it did to the lines that were asked about."""
 
 
-Row = Found | Change | Hit | Excerpt | Import | Outlook | str
+Row = Found | Change | Hit | Excerpt | Import | Overview | str
 
 
 @dataclass(slots=True)
@@ -89,7 +89,7 @@ class Receipt:
     def __str__(self) -> str:
         counted = f"{self.total} {self.unit}{'' if self.total == 1 else 's'}"
         also = ", ".join(local_name(found.scope) for found in self.runners_up)
-        notes = self.notes + [f"Also strong in the same files: {also}."] * bool(also)
+        notes = self.notes + ([f"Also strong in the same files: {also}."] if also else [])
         return " ".join([f"[{self.id}] {self.plan} gave {counted}.", *notes])
 
 

@@ -12,7 +12,7 @@ from sleuth.store.protocol import EVERYTHING, Selection, Snapshot
 from sleuth.words import query_terms, words
 
 if TYPE_CHECKING:
-    from sleuth.query.semantic import Semantic
+    from sleuth.search.semantic import Semantic
 
 Regime = Literal["lexical", "rerank", "full"]
 
@@ -79,7 +79,7 @@ def _by_meaning(
     if semantic is None:
         notes.append("Embeddings are turned off, so only words were matched.")
         return None
-    from sleuth.query.embedder import EmbeddingError
+    from sleuth.search.embedder import EmbeddingError
 
     try:
         query = semantic.embed_query(" ".join(words(step.text)) or step.text)  # split, as gists are
@@ -100,7 +100,7 @@ def _by_meaning(
 
 def _small_set(snapshot: Snapshot, among: list[str] | None) -> list[str] | None:
     """All the selected scopes, if they are few enough to embed now."""
-    from sleuth.query.semantic import MAX_ON_DEMAND
+    from sleuth.search.semantic import MAX_ON_DEMAND
 
     if among is None and snapshot.summary().scopes <= MAX_ON_DEMAND:
         among = [scope.id for scope in snapshot.find(EVERYTHING)]

@@ -4,7 +4,7 @@ from typing import Any
 
 from sleuth.graph import Import, Scope
 from sleuth.query.bounds import QueryError
-from sleuth.query.rows import Change, Excerpt, Found, Hit, Outlook, Receipt, Row, Via, scope_fields
+from sleuth.query.rows import Change, Excerpt, Found, Hit, Overview, Receipt, Row, Via, scope_fields
 
 MAX_HANDLES = 500_000
 
@@ -29,7 +29,7 @@ class Handles:
         return {"ref": len(self._rows) - 1, **self._fields(row, receipt)}
 
     def _fields(
-        self, row: Found | Change | Hit | Excerpt | Import | Outlook, receipt: Receipt
+        self, row: Found | Change | Hit | Excerpt | Import | Overview, receipt: Receipt
     ) -> dict[str, Any]:
         def nested(scope: Scope) -> object:
             return self.encode(Found(scope), receipt)
@@ -49,7 +49,7 @@ class Handles:
                 return {"type": "excerpt", **_pick(row, "file start_line end_line text")}
             case Import():
                 return {"type": "import", **_pick(row, "module file line origin")}
-            case Outlook():
+            case Overview():
                 return {
                     "type": "overview",
                     **_pick(row, "languages folders"),

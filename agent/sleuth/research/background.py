@@ -15,7 +15,7 @@ from sleuth.query.bounds import QueryError
 from sleuth.query.clipping import clip_middle
 from sleuth.query.engine import SearchDefaults
 from sleuth.query.host import QueryHost
-from sleuth.query.render import Showing, numbered
+from sleuth.query.render.page import Showing, numbered
 from sleuth.research.approach import Approach, Example, Resumed
 from sleuth.research.opening import Focus, run_opening
 from sleuth.resources import render_prompt

@@ -16,7 +16,7 @@ from sleuth.llm.text import as_data, read_json, whole_reply
 from sleuth.llm.usage import Usage
 from sleuth.query.host import QueryHost
 from sleuth.query.overview import folders
-from sleuth.query.pieces import counts
+from sleuth.query.render.blocks import counts
 from sleuth.research import events
 from sleuth.research.approach import Specialist
 from sleuth.research.background import Background

@@ -11,7 +11,7 @@ from sleuth.llm.usage import Usage
 from sleuth.query.clipping import clip_middle
 from sleuth.query.host import QueryHost
 from sleuth.query.overview import folders, languages
-from sleuth.query.pieces import counts
+from sleuth.query.render.blocks import counts
 from sleuth.research import events
 from sleuth.research.approach import AskBack, Role
 from sleuth.research.background import Background

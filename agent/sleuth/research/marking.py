@@ -14,9 +14,9 @@ def unmarked(answer: str) -> str:
 def marked(judgement: Judgement) -> str:
     answer = judgement.answer
     labels: list[tuple[int, str]] = []
-    for mark in judgement.marks:
-        if not all(citation.verified for citation in mark.citations):
-            labels.append((mark.end, "unverified citation"))
+    for reference in judgement.references:
+        if not all(citation.verified for citation in reference.citations):
+            labels.append((reference.end, "unverified citation"))
     for statement, claim in zip(judgement.statements, judgement.verdict.claims, strict=True):
         if claim.failed:
             labels.append((statement.end, claim.status))

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from sleuth.query import plans
 from sleuth.query.bounds import QueryError
 from sleuth.query.host import QueryHost
-from sleuth.query.render import Showing
+from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found, Hit, Receipt
 from sleuth.research.relations import (
     CALLERS,
@@ -57,7 +57,9 @@ class _Opening:
         self._host = host
         self._focus = focus
         self._relations: set[tuple[str, plans.Step]] = set()
-        self._where = [plans.Filter(step="where", fields=dict(focus.filters))] * bool(focus.filters)
+        self._where = (
+            [plans.Filter(step="where", fields=dict(focus.filters))] if focus.filters else []
+        )
 
     def run(self, question: str) -> None:
         texts = list(self._focus.rewrites) or [question]

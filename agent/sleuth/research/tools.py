@@ -9,11 +9,11 @@ from sleuth.errors import did_you_mean
 from sleuth.llm.protocol import Tool, ToolCall, ToolResult
 from sleuth.llm.text import as_data
 from sleuth.query import plans
-from sleuth.query.allotment import Relevance
 from sleuth.query.bounds import QueryError
 from sleuth.query.clipping import clip
 from sleuth.query.host import QueryHost
-from sleuth.query.render import Showing
+from sleuth.query.render.budget import Relevance
+from sleuth.query.render.page import Showing
 
 MAX_CALLS = 12
 """In one reply."""
@@ -41,7 +41,9 @@ class _Search(_Arguments):
 
     def request(self) -> plans.Lookup:
         where = plans.Filter(step="where", fields={"file": {"contains": self.file}})
-        return _scopes(*[where] * bool(self.file), plans.Search(text=self.text, top_k=self.top_k))
+        return _scopes(
+            *([where] if self.file else []), plans.Search(text=self.text, top_k=self.top_k)
+        )
 
 
 class _Walk(_Arguments):
@@ -85,7 +87,7 @@ class _Read(_Arguments):
     def request(self) -> plans.Lookup:
         if self.name:
             where = plans.Filter(step="where", fields={"file": {"contains": self.file}})
-            return _scopes(*[where] * bool(self.file), plans.Named(name=self.name))
+            return _scopes(*([where] if self.file else []), plans.Named(name=self.name))
         if not self.file:
             raise QueryError("Give a name or a file.")
         return plans.Read(file=self.file, start=self.start, end=self.end or None)

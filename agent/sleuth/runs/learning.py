@@ -9,13 +9,13 @@ from Stemmer import Stemmer
 
 from sleuth.llm.secrets import redact
 from sleuth.query.clipping import clip
-from sleuth.query.embedder import EmbeddingError
 from sleuth.research.approach import Example
 from sleuth.research.result import Result
+from sleuth.search.embedder import EmbeddingError
 from sleuth.words import STOP_WORDS, words
 
 if TYPE_CHECKING:
-    from sleuth.query.semantic import Semantic
+    from sleuth.search.semantic import Semantic
     from sleuth.state.examples import Examples, LearnedExample
 
 MAX_OFFERED = 2

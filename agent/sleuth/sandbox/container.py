@@ -15,9 +15,9 @@ from sleuth.resources import asset_folder
 from sleuth.sandbox import engine
 from sleuth.sandbox.interpreter import (
     PRELUDE,
+    Exchange,
     Failure,
     Stopped,
-    Turn,
     Unavailable,
     client_files,
     one_line,
@@ -47,7 +47,7 @@ class DockerInterpreter:
         self._api: docker.APIClient | None = None
         self._launch: asyncio.Future[None] | None = None
         self._pipe: Pipe | None = None
-        # Quoting a request in its message can double it. `Turn` refuses what is merely too large.
+        # Quoting a request in its message can double it. `Exchange` refuses what is just too large.
         self._splitter = Splitter(4 * limits.message_bytes)
         self._unread: Iterator[Message | str] = iter(())
         self._programs = 0
@@ -85,11 +85,11 @@ class DockerInterpreter:
 
     async def _load_client(self) -> None:
         output = _Output()
-        turn = Turn(output, Limits(seconds=START_SECONDS))
+        exchange = Exchange(output, Limits(seconds=START_SECONDS))
         try:
             setup = {"files": client_files(), "memory_bytes": self._limits.memory_mb * 2**20}
-            await turn.wait(self._write(json.dumps(setup)))
-            failure = await self.execute(PRELUDE, turn)
+            await exchange.wait(self._write(json.dumps(setup)))
+            failure = await self.execute(PRELUDE, exchange)
         except Stopped:
             last_line = output.text.strip().rpartition("\n")[2]
             raise self._unusable(one_line(last_line) or "its Python did not answer") from None
@@ -102,14 +102,14 @@ class DockerInterpreter:
     def file_name(self) -> str:
         return f"<program-{self._programs}>"
 
-    async def execute(self, code: str, turn: Turn) -> Failure | None:
+    async def execute(self, code: str, exchange: Exchange) -> Failure | None:
         line = json.dumps({"name": self.file_name(), "code": code})
         self._programs += 1
         while True:
-            await turn.wait(self._write(line))
-            match await self._next_message(turn):
+            await exchange.wait(self._write(line))
+            match await self._next_message(exchange):
                 case Request(text=text):
-                    line = await turn.answer(text)
+                    line = await exchange.answer(text)
                 case Done(failure=failure):
                     return failure
                 case Ended(status=status) if status == KILLED:
@@ -122,14 +122,14 @@ class DockerInterpreter:
         pipe = self._pipe
         await in_thread(lambda: pipe.write(line.encode() + b"\n"))
 
-    async def _next_message(self, turn: Turn) -> Message:
+    async def _next_message(self, exchange: Exchange) -> Message:
         assert self._pipe
         while True:
             for item in self._unread:
                 if not isinstance(item, str):
                     return item
-                turn.print(item)
-            data = await turn.wait(in_thread(self._pipe.read))
+                exchange.print(item)
+            data = await exchange.wait(in_thread(self._pipe.read))
             if not data:
                 raise Stopped("The program's container ended: out of memory, or stopped by hand.")
             self._unread = self._splitter.feed(data)

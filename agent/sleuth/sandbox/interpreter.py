@@ -75,7 +75,7 @@ def garbled() -> Stopped:
     return Stopped("The program was stopped because it sent a garbled message. Use `rag` only.")
 
 
-class Turn:
+class Exchange:
     """One program's dealings with the host, counted against its limits."""
 
     def __init__(self, host: Host, limits: Limits) -> None:
@@ -149,7 +149,7 @@ class Interpreter(Protocol):
     async def start(self) -> None:
         """Raises `Unavailable`. Whatever happens, the caller calls `stop`."""
 
-    async def execute(self, code: str, turn: Turn) -> Failure | None: ...
+    async def execute(self, code: str, exchange: Exchange) -> Failure | None: ...
 
     def file_name(self) -> str:
         """The name that tracebacks will give to the next program."""

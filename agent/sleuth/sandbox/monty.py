@@ -9,9 +9,9 @@ import pydantic_monty as monty
 
 from sleuth.sandbox.interpreter import (
     PRELUDE,
+    Exchange,
     Failure,
     Stopped,
-    Turn,
     Unavailable,
     client_files,
     garbled,
@@ -61,10 +61,10 @@ class MontyInterpreter:
     def file_name(self) -> str:
         return f"<python-input-{self._feeds}>"
 
-    async def execute(self, code: str, turn: Turn) -> Failure | None:
+    async def execute(self, code: str, exchange: Exchange) -> Failure | None:
         self._feeds += 1
         try:
-            await self._drive(code, turn)
+            await self._drive(code, exchange)
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
             return self._failure(error)
         except monty.MontyCrashedError as error:
@@ -75,23 +75,23 @@ class MontyInterpreter:
             raise garbled() from None
         return None
 
-    async def _drive(self, code: str, turn: Turn) -> None:
+    async def _drive(self, code: str, exchange: Exchange) -> None:
         def printed(_stream: str, text: str) -> None:
             try:
-                turn.print(text)
+                exchange.print(text)
             except Stopped as stopped:
-                turn.interrupt(stopped)
+                exchange.interrupt(stopped)
 
-        step = await turn.wait(self._session.feed_start(code, print_callback=printed))
+        step = await exchange.wait(self._session.feed_start(code, print_callback=printed))
         while not isinstance(step, monty.MontyComplete):
             if (
                 isinstance(step, monty.AsyncFunctionSnapshot)
                 and step.function_name == "_sleuth_send"
             ):
-                reply = await turn.answer(_request_text(step.args))
-                step = await turn.wait(step.resume({"return_value": reply}))
+                reply = await exchange.answer(_request_text(step.args))
+                step = await exchange.wait(step.resume({"return_value": reply}))
             else:  # an unknown name, or a call to the system: Monty refuses both
-                step = await turn.wait(step.resume_auto())
+                step = await exchange.wait(step.resume_auto())
 
     def _failure(self, error: monty.MontyRuntimeError | monty.MontySyntaxError) -> Failure:
         kind, _, text = error.display("type-msg").partition(": ")

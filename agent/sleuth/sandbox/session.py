@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from sleuth.sandbox.explaining import explain
-from sleuth.sandbox.interpreter import Interpreter, Stopped, Turn, Unavailable, out_of_memory
+from sleuth.sandbox.interpreter import Exchange, Interpreter, Stopped, Unavailable, out_of_memory
 from sleuth.sandbox.programs import Program, Unreadable, prepare
 from sleuth.sandbox.protocol import Host, Limits, Outcome, SandboxName
 
@@ -49,7 +49,7 @@ class Session:
 
     async def _execute(self, program: Program, host: Host) -> str | None:
         self._programs[self._interpreter.file_name()] = program
-        failure = await self._interpreter.execute(program.code, Turn(host, self._limits))
+        failure = await self._interpreter.execute(program.code, Exchange(host, self._limits))
         if failure is None or (failure.type == "SystemExit" and not failure.text):
             return None
         if failure.type == "MemoryError":

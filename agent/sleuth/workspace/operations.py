@@ -78,7 +78,7 @@ def index(workspace: Workspace, progress: Progress = no_progress, *, embed: bool
 
 
 def _embed(workspace: Workspace, view: View, progress: Progress) -> str | None:
-    from sleuth.query.embedder import EmbeddingError
+    from sleuth.search.embedder import EmbeddingError
 
     semantic = workspace.semantic()
     if semantic is None:

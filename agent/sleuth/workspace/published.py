@@ -48,7 +48,7 @@ def open_shared(
         return Neo4jStore(catalog, name), repository
     names = [entry.name for entry in catalog.entries()]
     if len(names) != 1:
-        cure = "Name one with --repo. " * bool(names) + _PUBLISH
+        cure = ("Name one with --repo. " if names else "") + _PUBLISH
         raise UsageError(f"This folder is no checkout. {_holdings(names)} {cure}")
     return Neo4jStore(catalog, _chosen(names[0], choice)), None
 
@@ -135,5 +135,5 @@ def _short(name: str) -> str:
 def _holdings(names: list[str]) -> str:
     if not names:
         return "The store holds nothing for this tenant."
-    more = f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return f"The store holds {', '.join(names[:_LISTED])}{more}."

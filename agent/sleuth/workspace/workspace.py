@@ -18,7 +18,7 @@ from sleuth.store.protocol import Snapshot
 if TYPE_CHECKING:
     from sleuth.index.commits import CheckoutLog, CommitLog
     from sleuth.query.host import QueryHost
-    from sleuth.query.semantic import Semantic
+    from sleuth.search.semantic import Semantic
     from sleuth.store.neo4j.store import Neo4jStore
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class Workspace:
     def semantic(self) -> "Semantic | None":
         if not self.settings.embeds:
             return None
-        from sleuth.query.semantic import Semantic
+        from sleuth.search.semantic import Semantic
 
         with self._lock:
             key = self.repository.key if self.repository else self.label
@@ -130,7 +130,7 @@ class Workspace:
                 mirror = self.shared.mirror(snapshot, log if log and log.head else None, progress)
                 snapshot, changed = stack.enter_context(mirror)
                 if changed:
-                    files = f"{changed:,} changed file{'s' * (changed > 1)}"
+                    files = f"{changed:,} changed file{'s' if changed > 1 else ''}"
                     notes.append(f"Published {files} to the shared index {self.shared.name}.")
             yield View(snapshot, refreshed.parsed, list(dict.fromkeys(notes)))
 

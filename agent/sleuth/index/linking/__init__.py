@@ -16,7 +16,7 @@ from sleuth.index.parsed import Links, Memory
 __all__ = ["is_link_config", "link"]
 
 
-class Crew(Protocol):
+class Linker(Protocol):
     """Whoever takes files through their two passes."""
 
     def first_pass(self, paths: Sequence[str]) -> dict[str, Posts]:
@@ -26,8 +26,8 @@ class Crew(Protocol):
         """Finishes every file that has had its first pass."""
 
 
-class Alone:
-    """A crew of one shard, in this process."""
+class LocalLinker:
+    """One shard, in this process."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -47,7 +47,10 @@ class Alone:
 
 
 def link(
-    changed: Mapping[str, bytes], removed: Collection[str], memory: Memory, crew: Crew | None = None
+    changed: Mapping[str, bytes],
+    removed: Collection[str],
+    memory: Memory,
+    linker: Linker | None = None,
 ) -> Generator[Links, None, None]:
     """The links of every file whose links may differ from before, as a cold build would give.
 
@@ -55,7 +58,7 @@ def link(
     `memory` is up to date once the result has been read to its end.
     """
     with _no_collection():
-        yield from _Update(memory, crew or Alone(memory)).run(changed, removed)
+        yield from _Update(memory, linker or LocalLinker(memory)).run(changed, removed)
 
 
 @contextmanager
@@ -71,9 +74,9 @@ def _no_collection() -> Iterator[None]:
 
 
 class _Update:
-    def __init__(self, memory: Memory, crew: Crew) -> None:
+    def __init__(self, memory: Memory, linker: Linker) -> None:
         self._memory = memory
-        self._crew = crew
+        self._linker = linker
         self._waiting: set[str] = set()
         """The files that are not being linked again, so far."""
 
@@ -89,7 +92,7 @@ class _Update:
         passed_to, overridden = Boards(memory).replace(sent)
         del sent
         self._first_pass(passed_to | self._readers(overridden))
-        for links, reads in self._crew.second_pass():
+        for links, reads in self._linker.second_pass():
             memory.put_many({f"reads:{links.file}": reads})
             yield links
         memory.delete_many([f"reads:{path}" for path in gone])
@@ -98,7 +101,7 @@ class _Update:
         due = self._waiting.intersection(paths)
         self._waiting -= due
         files = sorted(path for path in due if not is_link_config(path))
-        return self._crew.first_pass(files) if files else {}
+        return self._linker.first_pass(files) if files else {}
 
     def _readers(self, reads: Collection[Read]) -> set[str]:
         """The files, not yet linked again, that have read any of these."""

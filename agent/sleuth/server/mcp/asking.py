@@ -103,7 +103,7 @@ async def _outcome(runtime: Runtime, call: Call, run: LiveRun) -> Answer:
             await runtime.runner.cancel(run)
         raise
     if isinstance(final, Failed):
-        raise SleuthError(final.message + f" {_WITHOUT_MODEL}" * (final.cause == "model"))
+        raise SleuthError(final.message + (f" {_WITHOUT_MODEL}" if final.cause == "model" else ""))
     if isinstance(final, Cancelled):
         raise SleuthError(f"{final.message} Ask again if you still need the answer.")
     assert isinstance(final.result, TurnResult)
@@ -146,7 +146,7 @@ def answer_of(result: TurnResult) -> Answer:
             evidence=text[:chars] if result.answer is None else None,
             run_id=result.run_id,
             conversation_id=result.conversation_id,
-            notes=[cut] * (chars < len(text)) + notes,
+            notes=([cut] if chars < len(text) else []) + notes,
             **{name: some(items, most) for name, items in lists.items()},
         )
 

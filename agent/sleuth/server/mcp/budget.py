@@ -35,7 +35,7 @@ def fitted_text(text: str) -> str:
 
 
 def some(items: Sequence[str], most: int = _MAX_NOTES, chars: int = _NOTE_CHARS) -> list[str]:
-    rest = [f"… and {len(items) - most:,} more, of {len(items):,}"] * (len(items) > most)
+    rest = [f"… and {len(items) - most:,} more, of {len(items):,}"] if len(items) > most else []
     return [clip(item, chars) for item in items[:most]] + rest
 
 

@@ -37,7 +37,8 @@ async def search(
     searching = runtime.read(lambda: operations.search(workspace, step, filters))
     found = await call.attend(searching, lambda: indexing(workspace) or "Searching", _AGAIN)
     hits, notes = [_hit(scope) for scope in found.hits], some(found.notes)
-    notes += ["Try other words or fewer filters, or rag.grep in `query`."] * (not hits)
+    if not hits:
+        notes.append("Try other words or fewer filters, or rag.grep in `query`.")
 
     def first(count: int) -> Hits:
         cut = [f"Cut to the best {count} of {len(hits)} hits. Narrow the search with `filters`."]
@@ -68,7 +69,7 @@ async def read(
             end_line=last,
             total_lines=found.total_lines,
             text="\n".join(lines[:count]),
-            notes=[cut] * (last < wanted),
+            notes=([cut] if last < wanted else []),
         )
 
     return fitted(first, len(lines))

@@ -35,7 +35,9 @@ class Hits(Result):
     regime: str
 
     def body(self) -> list[str]:
-        lines = [f"{self.total} hit{'s' * (self.total != 1)}, best first ({self.regime} search)."]
+        lines = [
+            f"{self.total} hit{'s' if self.total != 1 else ''}, best first ({self.regime} search)."
+        ]
         for hit in self.hits:
             lines.append(f"{hit.file}:{hit.start_line}-{hit.end_line} {hit.kind} {hit.name}")
             lines += [f"  {line}" for line in (hit.signature, hit.summary) if line]
@@ -101,7 +103,8 @@ class Answer(Result):
     def body(self) -> list[str]:
         """The verdict comes first, where a client's own cut cannot take it."""
         lines = [str(self.verdict)] if self.verdict else []
-        lines += ["This answer is partial."] * self.partial
+        if self.partial:
+            lines.append("This answer is partial.")
         lines += _listed("Unverified citations, which the model was never shown", self.unverified)
         lines += _listed("Stale citations, whose lines have changed since", self.stale)
         lines += _listed("Claims that failed", self.failed_claims)
@@ -114,7 +117,8 @@ class Answer(Result):
         if self.evidence is not None:
             lines += [f"Evidence, not an answer:\n{self.evidence}\n"]
         lines += _listed("Sources", self.sources)
-        lines += [f"conversation_id: {self.conversation_id}"] * bool(self.conversation_id)
+        if self.conversation_id:
+            lines.append(f"conversation_id: {self.conversation_id}")
         return [*lines, f"run_id: {self.run_id}"]
 
 
@@ -138,7 +142,7 @@ class Learned(Result):
     total: int
 
     def body(self) -> list[str]:
-        lines = [f"{self.total} example{'s' * (self.total != 1)}."]
+        lines = [f"{self.total} example{'s' if self.total != 1 else ''}."]
         for one in self.examples:
             about = f"run {one.run_id}, score {one.score:.2f}{', marked good' * one.good}"
             lines += [f"\n{one.question} ({about})", *one.programs]

@@ -83,7 +83,7 @@ def _fill(token: Token, written: dict[str, str], shown: dict[str, str]) -> None:
 
 
 def _slots(text: str, citations: Sequence[Citation]) -> Iterator[_Slot]:
-    for mark in Verifier(_CitedFiles(citations), Evidence()).marks(text):
+    for mark in Verifier(_CitedFiles(citations), Evidence()).references(text):
         yield _Slot(mark.start, mark.end, " ".join(_chip(c, citations) for c in mark.citations))
     for flag in _FLAG.finditer(text):
         name = flag[1].replace(" ", "_")

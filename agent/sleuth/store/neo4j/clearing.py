@@ -4,7 +4,7 @@ Every step may be run again, and the parts' nodes go last, so a killed clearing 
 next one.
 """
 
-from sleuth.store.neo4j.leases import Turn
+from sleuth.store.neo4j.leases import WriteLease
 from sleuth.store.neo4j.publishing import FILES_AT_ONCE, batches
 from sleuth.store.neo4j.schema import FOREVER, LINK_TYPES, NOW, drop_own_indexes, keys
 
@@ -23,51 +23,51 @@ _DISPOSE = """
 """Deleting a node would take along a relationship that someone else gave it, so it is emptied."""
 
 
-def clear(turn: Turn) -> None:
-    _give_up_old_generations(turn)
-    rows = turn.connection.run(
+def clear(lease: WriteLease) -> None:
+    _give_up_old_generations(lease)
+    rows = lease.connection.run(
         f"""MATCH (r:SleuthRepository {{uid: $uid}}) {_PARTS} AND ({_DEAD} OR {_CLOSED_IN_VAIN})
         RETURN DISTINCT x.path""",
-        uid=turn.uid,
+        uid=lease.uid,
         forever=FOREVER,
     )
     if not rows:
         return
-    groups = list(batches(keys(turn.uid, (path for (path,) in rows)), FILES_AT_ONCE))
+    groups = list(batches(keys(lease.uid, (path for (path,) in rows)), FILES_AT_ONCE))
     for files in groups:
-        _clear_files(turn, files)
+        _clear_files(lease, files)
     for files in groups:
-        turn.write(f"{_SCOPES} WHERE NOT EXISTS {{ (s)--() }} DELETE s", files=files)
-    turn.write("MATCH (n:SleuthName) WHERE n.key STARTS WITH $uid AND NOT (n)--() DELETE n")
-    turn.write(f"{_PARTS} AND {_DEAD} {_DISPOSE}")
-    turn.write(f"{_PARTS} AND {_CLOSED_IN_VAIN} SET x.until = $forever")
+        lease.write(f"{_SCOPES} WHERE NOT EXISTS {{ (s)--() }} DELETE s", files=files)
+    lease.write("MATCH (n:SleuthName) WHERE n.key STARTS WITH $uid AND NOT (n)--() DELETE n")
+    lease.write(f"{_PARTS} AND {_DEAD} {_DISPOSE}")
+    lease.write(f"{_PARTS} AND {_CLOSED_IN_VAIN} SET x.until = $forever")
 
 
-def remove(turn: Turn) -> None:
-    turn.write("SET r.state = null, r.embedded = null, r.oldest = r.generation + 1")
-    clear(turn)
-    turn.write("MATCH (v:SleuthVector) WHERE v.key STARTS WITH $uid AND NOT (v)--() DELETE v")
-    turn.write("MATCH (p:SleuthPin {uid: $uid}) DELETE p")
-    drop_own_indexes(turn.connection, turn.uid)
-    turn.connection.run(f"MATCH (x:SleuthRepository {{uid: $uid}}) {_DISPOSE}", uid=turn.uid)
+def remove(lease: WriteLease) -> None:
+    lease.write("SET r.state = null, r.embedded = null, r.oldest = r.generation + 1")
+    clear(lease)
+    lease.write("MATCH (v:SleuthVector) WHERE v.key STARTS WITH $uid AND NOT (v)--() DELETE v")
+    lease.write("MATCH (p:SleuthPin {uid: $uid}) DELETE p")
+    drop_own_indexes(lease.connection, lease.uid)
+    lease.connection.run(f"MATCH (x:SleuthRepository {{uid: $uid}}) {_DISPOSE}", uid=lease.uid)
 
 
-def _give_up_old_generations(turn: Turn) -> None:
+def _give_up_old_generations(lease: WriteLease) -> None:
     """`oldest` rises before anything goes, so a reader who finds it low has missed nothing."""
-    turn.write(f"MATCH (p:SleuthPin {{uid: $uid}}) WHERE p.expires < {NOW} DELETE p")
-    turn.write(
+    lease.write(f"MATCH (p:SleuthPin {{uid: $uid}}) WHERE p.expires < {NOW} DELETE p")
+    lease.write(
         """OPTIONAL MATCH (p:SleuthPin {uid: $uid})
         WITH r, coalesce(min(p.generation), r.generation) AS needed
         WHERE needed > r.oldest SET r.oldest = needed"""
     )
 
 
-def _clear_files(turn: Turn, files: list[str]) -> None:
-    turn.write(f"{_LINKS} WHERE x.until IS NOT NULL AND {_DEAD} DELETE x", files=files)
-    turn.write(
+def _clear_files(lease: WriteLease, files: list[str]) -> None:
+    lease.write(f"{_LINKS} WHERE x.until IS NOT NULL AND {_DEAD} DELETE x", files=files)
+    lease.write(
         f"""{_DEFINITIONS} WHERE {_DEAD} OPTIONAL MATCH (x)-[vector:EMBEDDED_AS]->(:SleuthVector)
         DELETE own, vector {_DISPOSE}""",
         files=files,
     )
     for owned in (_LINKS, _DEFINITIONS):
-        turn.write(f"{owned} WHERE {_CLOSED_IN_VAIN} SET x.until = $forever", files=files)
+        lease.write(f"{owned} WHERE {_CLOSED_IN_VAIN} SET x.until = $forever", files=files)

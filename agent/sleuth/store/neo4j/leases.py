@@ -1,4 +1,4 @@
-"""Claims that lapse when their holder dies: a writer's turn, and a reader's generation."""
+"""Claims that lapse when their holder dies: a writer's lease, and a reader's generation."""
 
 import os
 import threading
@@ -18,7 +18,7 @@ LOCKED = f"MATCH (r:SleuthRepository {{uid: $uid}}) SET r.touched = {NOW} WITH r
 """Writing to the repository's node locks it, so what follows sees and is the only writer."""
 
 
-class Turn:
+class WriteLease:
     """The right to change one repository.
 
     Each statement checks it under the lock, so a writer that stalled and lost it changes nothing.
@@ -46,7 +46,7 @@ class Turn:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep a turn that was taken, and give it up at the end."""
+        """Keep a lease that was taken, and give it up at the end."""
         try:
             with _repeating(lambda: self.write("SET r.writer = $token"), TURN_SECONDS / 3):
                 yield

@@ -13,7 +13,7 @@ from msgspec import json, structs
 from sleuth.graph import Scope
 from sleuth.store.documents import Document, documents
 from sleuth.store.neo4j.catalog import State
-from sleuth.store.neo4j.leases import Turn
+from sleuth.store.neo4j.leases import WriteLease
 from sleuth.store.neo4j.parts import Contents, Part, contents_by_path, digest
 from sleuth.store.neo4j.schema import (
     EDGE_TYPES,
@@ -41,9 +41,9 @@ _CLOSE = """UNWIND $rows AS file MATCH (s:SleuthScope {{file_key: file}})
 
 
 class Update:
-    def __init__(self, turn: Turn, local: Snapshot, log: LogSource | None) -> None:
-        self._turn = turn
-        self._uid = turn.uid
+    def __init__(self, lease: WriteLease, local: Snapshot, log: LogSource | None) -> None:
+        self._lease = lease
+        self._uid = lease.uid
         self._local = local
         self._log = log
         self._contents = contents_by_path(local)
@@ -76,7 +76,7 @@ class Update:
         return len({part.path for part in stale + fresh} - {""})
 
     def _stored_digests(self) -> tuple[int, dict[Part, str]]:
-        [[generation, rows]] = self._turn.connection.run(
+        [[generation, rows]] = self._lease.connection.run(
             """MATCH (r:SleuthRepository {uid: $uid}) RETURN r.generation, COLLECT {
                 MATCH (p:SleuthPart) WHERE p.key STARTS WITH $uid AND p.until = $forever
                 RETURN [p.kind, p.path, p.digest]
@@ -178,7 +178,7 @@ class Update:
         )
 
     def _new_state(self, source: str) -> State:
-        [[terms]] = self._turn.connection.run(
+        [[terms]] = self._lease.connection.run(
             f"MATCH (p:SleuthPart) WHERE p.key STARTS WITH $uid AND {valid('p')} "
             "RETURN sum(p.terms)",
             uid=self._uid,
@@ -189,7 +189,7 @@ class Update:
         return State(self._next, now, sizes.files, sizes.scopes, sizes.edges, terms, [source])
 
     def _show(self, state: State) -> None:
-        self._turn.write(
+        self._lease.write(
             "SET r.state = $state, r.generation = $generation",
             state=_record(state),
             generation=state.generation,
@@ -199,7 +199,7 @@ class Update:
         self, clauses: str, rows: Sequence[object], size: int = ROWS_AT_ONCE, **parameters: object
     ) -> None:
         for batch in batches(rows, size):
-            self._turn.write(clauses, rows=batch, next=self._next, **parameters)
+            self._lease.write(clauses, rows=batch, next=self._next, **parameters)
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

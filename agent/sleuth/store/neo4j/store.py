@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from sleuth.store.errors import StoreError, UnpublishedError
 from sleuth.store.neo4j import clearing, schema
 from sleuth.store.neo4j.catalog import Catalog, Entry, State
-from sleuth.store.neo4j.leases import Turn, pinned
+from sleuth.store.neo4j.leases import WriteLease, pinned
 from sleuth.store.neo4j.publishing import Update
 from sleuth.store.neo4j.reader import Reader
 from sleuth.store.neo4j.snapshot import Neo4jSnapshot
@@ -69,31 +69,31 @@ class Neo4jStore:
             self.remove(report)
         if state is None:
             schema.create_shared_indexes(self._connection)
-        with self._turn(self._catalog.add(self.name), report) as turn:
+        with self._lease(self._catalog.add(self.name), report) as lease:
             state = self._catalog.add(self.name).read_state()
             if state and source in state.sources:
                 return 0
             report("publishing", 0, 0)
-            clearing.clear(turn)
+            clearing.clear(lease)
             if state is None:
-                schema.create_word_index(self._connection, turn.uid)
-            update = Update(turn, local, log)
+                schema.create_word_index(self._connection, lease.uid)
+            update = Update(lease, local, log)
             changed = update.publish(state, source, lambda *done: report("publishing", *done))
-            clearing.clear(turn)
+            clearing.clear(lease)
             return changed
 
     def remove(self, report: Report = _quiet) -> None:
         if entry := self._catalog.find(self.name):
             entry.read_state()  # refuses a newer format
-            with self._turn(entry, report) as turn:
-                clearing.remove(turn)
+            with self._lease(entry, report) as lease:
+                clearing.remove(lease)
 
     @contextmanager
-    def _turn(self, entry: Entry, report: Report) -> Iterator[Turn]:
-        turn = Turn(self._connection, entry.uid)
-        turn.wait(lambda: report("waiting", 0, 0))
-        with turn.held():
-            yield turn
+    def _lease(self, entry: Entry, report: Report) -> Iterator[WriteLease]:
+        lease = WriteLease(self._connection, entry.uid)
+        lease.wait(lambda: report("waiting", 0, 0))
+        with lease.held():
+            yield lease
 
     def _visible(self) -> tuple[Entry, State]:
         entry = self._catalog.find(self.name)
@@ -108,10 +108,10 @@ class Neo4jStore:
         """Who leaves a replaced generation clears it, or else the next update does."""
         with suppress(StoreError):
             entry, state = self._visible()
-            turn = Turn(self._connection, uid)
-            if entry.uid == uid and state.generation > generation and turn.take():
-                with turn.held():
-                    clearing.clear(turn)
+            lease = WriteLease(self._connection, uid)
+            if entry.uid == uid and state.generation > generation and lease.take():
+                with lease.held():
+                    clearing.clear(lease)
 
 
 def _source(local: Snapshot, log: LogSource | None) -> str:

@@ -1,7 +1,7 @@
 """One model's vectors for one repository, with a vector index of their own.
 
 A vector is keyed by the text that was embedded, so a scope that only moved finds its own again.
-Vectors belong to no generation and adding one is idempotent, so it needs no turn, only the lock.
+Vectors belong to no generation and adding one is idempotent, so it needs no lease, only the lock.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -200,7 +200,9 @@ class CSharpWalker(CSharpExpressions):
             return "operator " + (
                 self.field_text(node, "operator") or self.field_text(node, "type")
             )
-        return "~" * (node.type == "destructor_declaration") + self.field_text(node, "name")
+        return ("~" if node.type == "destructor_declaration" else "") + self.field_text(
+            node, "name"
+        )
 
     def on_method_declaration(self, node: Node) -> None:
         name, body = self._method_name(node), node.child_by_field_name("body")

@@ -171,7 +171,7 @@ class Types(Walker):
         if node is None or node.type != "parameter_list":
             return self._without_names(node)
         return ",".join(
-            "…" * (parameter.type != "parameter_declaration")
+            ("…" if parameter.type != "parameter_declaration" else "")
             + self._without_names(parameter.child_by_field_name("type"))
             for parameter in parts(node)
             for _ in parameter.children_by_field_name("name") or [parameter]

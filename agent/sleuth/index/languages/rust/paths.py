@@ -224,7 +224,7 @@ class Paths(Walker):
         first, owner = names[0], self.current
         is_inner = self.origin(first) not in (None, first) or first[:1].isupper()
         module = names if alias == "*" or len(names) == 1 else names[:-1]
-        self.imports.append(("::".join(["self"] * is_inner + module), line))
+        self.imports.append(("::".join((["self"] if is_inner else []) + module), line))
         if alias == "*" and not is_inner and first not in ("crate", "self", "super"):
             # A glob that was sought through the globs would wait for itself.
             value = self.resolve(names[1:], self.add(f.Imported(first)))

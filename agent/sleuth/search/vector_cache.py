@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sleuth.query.embedder import EmbeddingError, Vectors
+from sleuth.search.embedder import EmbeddingError, Vectors
 
 FORMAT = 1
 _BATCH = 500

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from sleuth.graph import EdgeKind, Import, Scope
 from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
-from sleuth.query.rows import Change, Excerpt, Found, Hit, Outlook, Row, Via, local_name
+from sleuth.query.rows import Change, Excerpt, Found, Hit, Overview, Row, Via, local_name
 
 OUTLINE_ABOVE = 60
 """A longer class or module is shown as an outline."""
 DOC_LINES = 5
 _OWN_LINES = 40
 _SHORT_MEMBER = 3
-_HITS_A_PIECE = 10
+_HITS_A_BLOCK = 10
 _VIAS = 4
 _CALL_LINES = 8
 
@@ -27,7 +27,7 @@ _VERBS: dict[EdgeKind, tuple[str, str]] = {
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class Block:
     title: str
     file: str = ""
     span: tuple[int, int] | None = None
@@ -46,32 +46,32 @@ class Piece:
     filter_words: str = ""
     rows: int = 1
 
-    def takes_hit(self, hit: "Piece") -> bool:
-        """The hits in one scope read best as one piece."""
-        return not self.span and self.scope == hit.scope and self.rows < _HITS_A_PIECE
+    def takes_hit(self, hit: "Block") -> bool:
+        """The hits in one scope read best as one block."""
+        return not self.span and self.scope == hit.scope and self.rows < _HITS_A_BLOCK
 
 
-def piece_of(row: Row, corpus: Corpus, *, source: bool, around: int) -> Piece:
+def block_of(row: Row, corpus: Corpus, *, source: bool, around: int) -> Block:
     match row:
         case Found():
-            return _scope_piece(row, corpus, source)
+            return _scope_block(row, corpus, source)
         case Hit():
             near = _within(corpus, row.file, row.line - around, row.line + around)
             title = "" if row.scope.kind == "module" else f"in {local_name(row.scope)}"
-            return Piece(title, row.file, brief=[row.line], rest=near, scope=row.scope, score=0.03)
+            return Block(title, row.file, brief=[row.line], rest=near, scope=row.scope, score=0.03)
         case Excerpt():
             first, *rest = range(row.start_line, row.end_line + 1)
             scope = corpus.owner(row.file, (row.start_line + row.end_line) // 2)
             span = (row.start_line, row.end_line)
-            return Piece("", row.file, span, [first], rest, scope=scope, score=0.8)
+            return Block("", row.file, span, [first], rest, scope=scope, score=0.8)
         case Import():
-            return Piece(f"imports {row.module} ({row.origin})", row.file, brief=[row.line])
+            return Block(f"imports {row.module} ({row.origin})", row.file, brief=[row.line])
         case Change():
-            return Piece(account(row, with_patch=source), commit=row.commit.sha)
-        case Outlook():
-            return Piece(summarise(row))
+            return Block(account(row, with_patch=source), commit=row.commit.sha)
+        case Overview():
+            return Block(summarise(row))
         case str():
-            return Piece(row)
+            return Block(row)
 
 
 def summarise(row: Row) -> str:
@@ -89,7 +89,7 @@ def summarise(row: Row) -> str:
             return f"{row.file}:{row.start_line}-{row.end_line}"
         case Import():
             return f"{row.file}:{row.line} imports {row.module} ({row.origin})"
-        case Outlook():
+        case Overview():
             return (
                 f"Files by language: {counts(row.languages)}\n"
                 f"Files by folder: {counts(row.folders)}\n"
@@ -104,7 +104,8 @@ def account(change: Change, *, with_patch: bool) -> str:
     commit = change.commit
     subject, _, body = commit.message.partition("\n")
     details = [clip(body, 800), f"files: {clip(', '.join(commit.files), 200)}"]
-    details += [clip(_changed_lines(change.patch), 700)] * with_patch
+    if with_patch:
+        details.append(clip(_changed_lines(change.patch), 700))
     lines = (line for detail in details for line in detail.split("\n") if line.strip())
     heading = f"[commit:{commit.sha[:10]}] {commit.date[:10]} {commit.author}: {clip(subject, 200)}"
     return "\n  ".join([heading, *lines])
@@ -124,8 +125,8 @@ def relation(via: Via) -> str:
     more = f" and {len(via.lines) - _CALL_LINES} more" if len(via.lines) > _CALL_LINES else ""
     lines = ",".join(map(str, via.lines[:_CALL_LINES])) + more
     place = f"line {lines}" if via.inbound else f"{via.file}:{lines}"
-    marks = [via.certainty] * (via.certainty != "resolved") + [f"depth {via.depth}"] * (
-        via.depth > 1
+    marks = ([via.certainty] if via.certainty != "resolved" else []) + (
+        [f"depth {via.depth}"] if via.depth > 1 else []
     )
     verb = _VERBS[via.kind][not via.inbound]
     return f"{verb} {local_name(via.scope)} at {place}" + (
@@ -141,10 +142,10 @@ def _within(corpus: Corpus, file: str, start: int, end: int) -> list[int]:
     return list(range(max(1, start), min(end, len(corpus.lines(file))) + 1))
 
 
-def _scope_piece(found: Found, corpus: Corpus, source: bool) -> Piece:
+def _scope_block(found: Found, corpus: Corpus, source: bool) -> Block:
     scope = found.scope
     lines = corpus.lines(scope.file)
-    piece = Piece(
+    block = Block(
         title=f"{scope.kind} {local_name(scope)}",
         file=scope.file,
         span=(scope.start_line, scope.end_line),
@@ -157,27 +158,27 @@ def _scope_piece(found: Found, corpus: Corpus, source: bool) -> Piece:
     for via in vias[:_VIAS]:
         at = via.lines[:_CALL_LINES]
         if via.inbound:
-            piece.brief += at
-        piece.remarks.append((relation(via), via.file, () if via.inbound else at[:2]))
+            block.brief += at
+        block.remarks.append((relation(via), via.file, () if via.inbound else at[:2]))
     if len(vias) > _VIAS:
-        piece.remarks.append((f"and {len(vias) - _VIAS} more such edges", "", ()))
+        block.remarks.append((f"and {len(vias) - _VIAS} more such edges", "", ()))
     if source:
         if scope.doc_lines and scope.doc_lines[1] - scope.doc_lines[0] > DOC_LINES + 6:
-            piece.folded = range(scope.doc_lines[0] + DOC_LINES, scope.doc_lines[1])
-        piece.rest = [line for line in _body(piece, scope, corpus) if line not in piece.folded]
-    return piece
+            block.folded = range(scope.doc_lines[0] + DOC_LINES, scope.doc_lines[1])
+        block.rest = [line for line in _body(block, scope, corpus) if line not in block.folded]
+    return block
 
 
-def _body(piece: Piece, scope: Scope, corpus: Corpus) -> list[int]:
+def _body(block: Block, scope: Scope, corpus: Corpus) -> list[int]:
     whole = _within(corpus, scope.file, scope.start_line, scope.end_line)
-    if scope.kind in ("function", "method") or len(whole) - len(piece.folded) <= OUTLINE_ABOVE:
+    if scope.kind in ("function", "method") or len(whole) - len(block.folded) <= OUTLINE_ABOVE:
         return whole
     children = [child for child in corpus.scopes_in(scope.file) if child.parent_id == scope.id]
     if not children:
         return whole
-    piece.outline = True
+    block.outline = True
     inner = {line for child in children for line in range(child.start_line, child.end_line + 1)}
-    own = [line for line in whole if line not in inner and line not in piece.folded]
+    own = [line for line in whole if line not in inner and line not in block.folded]
     lines = corpus.lines(scope.file)
     heads = [_definition_line(child, lines) for child in children if not child.is_stub]
     if scope.kind == "section":

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from sleuth.query.embedder import Embedder, EmbeddingError, Vectors, model_folder
-from sleuth.query.vector_cache import CacheError, VectorCache, as_stored
+from sleuth.search.embedder import Embedder, EmbeddingError, Vectors, model_folder
+from sleuth.search.vector_cache import CacheError, VectorCache, as_stored
 from sleuth.settings import Settings
 from sleuth.store.errors import ReadOnlyError
 from sleuth.store.protocol import EVERYTHING, HoldsVectors, Selection, Snapshot, VectorIndex

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from sleuth.query.allotment import MARKER_CHARS, MAX_LINE_CHARS, Allotment, Relevance
 from sleuth.query.clipping import clip, clip_middle
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
-from sleuth.query.pieces import Piece, piece_of
+from sleuth.query.render.blocks import Block, block_of
+from sleuth.query.render.budget import MARKER_CHARS, MAX_LINE_CHARS, LineBudget, Relevance
 from sleuth.query.rows import Found, Hit, Receipt, Row
 
 _MAX_RECEIPTS = 12
@@ -23,7 +23,7 @@ class Showing:
     receipts: list[Receipt]
     source: bool = True
     around: int = 0
-    pieces: list[Piece] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
 
 def numbered(lines: Sequence[str], numbers: Iterable[int]) -> list[str]:
@@ -62,7 +62,7 @@ class Page:
         self._room = budget
         self._named: dict[str, Receipt] = {}
         self._program = program
-        self._allotment = Allotment(corpus, evidence, is_opening=not program)
+        self._allocation = LineBudget(corpus, evidence, is_opening=not program)
 
     def render(
         self,
@@ -80,8 +80,8 @@ class Page:
             1.0, max(0, self._room) / (3 if showings else 1) / max(1, sum(map(len, prints)))
         )
         self._room -= int(sum(map(len, prints)) * print_share)
-        self._make_pieces(showings)
-        self._allotment.share((showing.pieces for showing in showings), self._room, relevance)
+        self._make_blocks(showings)
+        self._allocation.share((showing.blocks for showing in showings), self._room, relevance)
 
         blocks, printed = [], []
         announced: set[str] = set()
@@ -118,7 +118,7 @@ class Page:
             named.append(self._named.setdefault(receipt.id, receipt))
         return named
 
-    def _make_pieces(self, showings: list[Showing]) -> None:
+    def _make_blocks(self, showings: list[Showing]) -> None:
         most = max(1, self._room // MARKER_CHARS // max(1, len(showings)))
         rows = [row for showing in showings for row in showing.rows[:most]]
         files = [row.scope.file for row in rows if isinstance(row, Found | Hit)]
@@ -126,18 +126,18 @@ class Page:
         for showing in showings:
             words = " ".join(receipt.filter_words for receipt in showing.receipts[:3])
             for row in showing.rows[:most]:
-                piece = piece_of(row, self._corpus, source=showing.source, around=showing.around)
-                piece.filter_words = words
-                last = showing.pieces[-1] if showing.pieces else None
-                if isinstance(row, Hit) and last and last.takes_hit(piece):
-                    last.brief += piece.brief
-                    last.rest = sorted({*last.rest, *piece.rest})
+                block = block_of(row, self._corpus, source=showing.source, around=showing.around)
+                block.filter_words = words
+                last = showing.blocks[-1] if showing.blocks else None
+                if isinstance(row, Hit) and last and last.takes_hit(block):
+                    last.brief += block.brief
+                    last.rest = sorted({*last.rest, *block.rest})
                     last.rows += 1
                 else:
-                    showing.pieces.append(piece)
+                    showing.blocks.append(block)
 
     def _is_mentioned(self, showing: Showing) -> bool:
-        return any(piece in self._allotment.granted for piece in showing.pieces)
+        return any(block in self._allocation.granted for block in showing.blocks)
 
     def _showing_lines(self, showing: Showing, announced: set[str]) -> list[str]:
         receipts = [r for r in showing.receipts if r.id in self._named and r.id not in announced]
@@ -145,91 +145,93 @@ class Page:
         lines = ["", *map(str, receipts)] if receipts else []
         if len(receipts) == 1 and len(showing.rows) < len(receipts[0].rows):
             lines[-1] += f" Picked for showing: {len(showing.rows)}."
-        pieces = [piece for piece in showing.pieces if piece in self._allotment.granted]
+        blocks = [block for block in showing.blocks if block in self._allocation.granted]
         previous = None
-        for piece in pieces:
-            heading, *body = self._piece_lines(piece)
-            same_place = previous == (piece.file, piece.title) and not piece.span
+        for block in blocks:
+            heading, *body = self._block_lines(block)
+            same_place = previous == (block.file, block.title) and not block.span
             lines += body if same_place and body else [heading, *body]
-            previous = (piece.file, piece.title)
-        if pieces and (left := len(showing.rows) - sum(piece.rows for piece in pieces)):
+            previous = (block.file, block.title)
+        if blocks and (left := len(showing.rows) - sum(block.rows for block in blocks)):
             lines.append(f"[… {left} more not shown for lack of room; narrow the query …]")
         return lines
 
-    def _piece_lines(self, piece: Piece) -> list[str]:
-        if piece.commit:
-            self._evidence.commits[piece.commit] = piece.title
-        if not piece.file:
-            return [piece.title]
-        evidence, texts = self._evidence, self._corpus.lines(piece.file)
-        granted = self._allotment.granted[piece]
+    def _block_lines(self, block: Block) -> list[str]:
+        if block.commit:
+            self._evidence.commits[block.commit] = block.title
+        if not block.file:
+            return [block.title]
+        evidence, texts = self._evidence, self._corpus.lines(block.file)
+        granted = self._allocation.granted[block]
         absent = (
-            self._allotment.unseen(piece, range(piece.span[0], piece.span[1] + 1))
-            if piece.span
+            self._allocation.unseen(block, range(block.span[0], block.span[1] + 1))
+            if block.span
             else []
         )
-        whole = all(line in piece.folded or not texts[line - 1].strip() for line in absent)
-        evidence.lines[piece.file].update(granted)
-        if piece.scope:
-            guess = not self._program and (piece.strength is not None or not piece.span)
-            evidence.add_scope(piece.scope, piece.score, guess=guess)
-        lines = [self._heading(piece, whole=whole)]
-        if not granted and piece.brief:
+        whole = all(line in block.folded or not texts[line - 1].strip() for line in absent)
+        evidence.lines[block.file].update(granted)
+        if block.scope:
+            guess = not self._program and (block.strength is not None or not block.span)
+            evidence.add_scope(block.scope, block.score, guess=guess)
+        lines = [self._heading(block, whole=whole)]
+        if not granted and block.brief:
             lines[0] += " (shown elsewhere)"
-        for text, file, at in piece.remarks:
+        for text, file, at in block.remarks:
             lines += [f"  {text}", *(f"  {n}" for n in numbered(self._corpus.lines(file), at))]
             evidence.lines[file].update(at)
-        if granted - set(piece.brief):
-            return lines + self._body(piece)
-        return lines + (_with_gaps(texts, granted) if piece.remarks else numbered(texts, granted))
+        if granted - set(block.brief):
+            return lines + self._body(block)
+        return lines + (_with_gaps(texts, granted) if block.remarks else numbered(texts, granted))
 
-    def _body(self, piece: Piece) -> list[str]:
+    def _body(self, block: Block) -> list[str]:
         """The granted lines, with a marker for each gap. An outline's gaps speak for themselves."""
-        texts, granted = self._corpus.lines(piece.file), self._allotment.granted[piece]
+        texts, granted = self._corpus.lines(block.file), self._allocation.granted[block]
         wanted = sorted(
-            n for n in {*piece.brief, *piece.rest, *piece.folded} if texts[n - 1].strip()
+            n for n in {*block.brief, *block.rest, *block.folded} if texts[n - 1].strip()
         )
 
-        if not piece.span:  # hits, whose surroundings may not meet
+        if not block.span:  # hits, whose surroundings may not meet
             wanted = [n for n in range(min(granted), max(granted) + 1) if texts[n - 1].strip()]
 
         def state(line: int) -> str:
             if line in granted:
                 return ""
-            if not self._allotment.unseen(piece, [line]):
+            if not self._allocation.unseen(block, [line]):
                 return "shown elsewhere"
-            return "docstring folded" if line in piece.folded else "not shown"
+            return "docstring folded" if line in block.folded else "not shown"
 
         shown: list[int] = []
         markers: list[tuple[int, str]] = []
         for gap, run in ((gap, list(run)) for gap, run in groupby(wanted, state)):
             # A line or two again costs no more than a marker, and reads better.
-            if not gap or (gap == "shown elsewhere" and len(run) <= 2 and not piece.outline):
+            if not gap or (gap == "shown elsewhere" and len(run) <= 2 and not block.outline):
                 shown += run
-            elif not piece.outline:
+            elif not block.outline:
                 markers.append((len(shown), f"[… {run[0]} to {run[-1]}: {gap} …]"))
             if gap == "docstring folded":
-                self._evidence.folded[piece.file].update(run)
+                self._evidence.folded[block.file].update(run)
         body = numbered(texts, shown)
         for place, marker in reversed(markers):
             body.insert(place, marker)
-        for gap, count in Counter(map(state, wanted)).items() if piece.outline else ():
-            body += [f"[… {count} more lines of the outline: {gap} …]"] * bool(gap)
+        for gap, count in Counter(map(state, wanted)).items() if block.outline else ():
+            if gap:
+                body.append(f"[… {count} more lines of the outline: {gap} …]")
         return body
 
-    def _heading(self, piece: Piece, *, whole: bool) -> str:
+    def _heading(self, block: Block, *, whole: bool) -> str:
         """A range is written as a citation only when all of it can be cited."""
-        if not piece.file:
-            return piece.title
-        start, end = piece.span or (piece.brief[0], piece.brief[0])
-        place = f"{piece.file}:{start}" + (f"-{end}" if whole and end > start else "")
-        shown = self._allotment.granted[piece] or {start}
+        if not block.file:
+            return block.title
+        start, end = block.span or (block.brief[0], block.brief[0])
+        place = f"{block.file}:{start}" + (f"-{end}" if whole and end > start else "")
+        shown = self._allocation.granted[block] or {start}
         parts = dict.fromkeys(
-            filter(None, (self._corpus.part(piece.file, n) for n in sorted(shown)))
+            filter(None, (self._corpus.part(block.file, n) for n in sorted(shown)))
         )
         extras = [
-            f"{p.unit} {p.number}" + f" from line {p.start_line}" * (len(parts) > 1) for p in parts
+            f"{p.unit} {p.number}" + (f" from line {p.start_line}" if len(parts) > 1 else "")
+            for p in parts
         ]
         extras += [] if whole else [f"ends at {end}"]
-        title = f"# {place} {piece.title}{', as an outline' * piece.outline}".rstrip()
+        title = f"# {place} {block.title}{', as an outline' * block.outline}".rstrip()
         return title + (f" ({', '.join(extras)})" if extras else "")

@@ -1,0 +1,1 @@
+"""Writes results as text that fits a budget."""

@@ -1,0 +1,1 @@
+"""Embeddings: how near scopes are to a question in meaning."""
