@@ -133,6 +133,11 @@ class Settings(BaseModel):
     sandbox_seconds: float = Field(20, gt=0)
     sandbox_memory_mb: int = Field(256, ge=64)
 
+    lab: bool = False
+    lab_image: str | None = None
+    lab_memory_mb: int = Field(2_048, ge=128)
+    lab_disk_mb: int = Field(2_048, ge=16)
+
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
