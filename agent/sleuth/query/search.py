@@ -36,8 +36,14 @@ class Ranked:
 
 
 def search(
-    corpus: Corpus, semantic: "Semantic | None", step: Search, selection: Selection = EVERYTHING
+    corpus: Corpus,
+    semantic: "Semantic | None",
+    step: Search,
+    selection: Selection = EVERYTHING,
+    *,
+    by_file: bool = True,
 ) -> Ranked:
+    """The scopes that answer best; or `by_file`, the best scope of each of the best files."""
     snapshot, terms = corpus.snapshot, query_terms(step.text)
     notes = [f"Only the first {MAX_TERMS} words were matched."] if len(terms) > MAX_TERMS else []
     matches = snapshot.match(terms[:MAX_TERMS], selection, POOL) if terms else []
@@ -53,7 +59,7 @@ def search(
     scores = ranker.score(scopes, lexical, similarities, alpha if meaning else 0)
     edges = (edge for edge, _ in snapshot.edges(scores.keys(), "out", _LINKS))
     ranked = with_company(scopes, scores, edges)
-    hits = spread(ranked)[: step.top_k]
+    hits = (spread(ranked) if by_file else ranked)[: step.top_k]
     taken = {found.scope.id for found in hits}
     strong = [f for f in ranked[: step.top_k] if f.score >= _RUNNER_UP_STRENGTH]
     runners_up = [found for found in strong if found.scope.id not in taken][:MAX_RUNNERS_UP]
