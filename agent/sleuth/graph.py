@@ -16,7 +16,9 @@ EdgeKind = Literal[
 ]
 """`member_of` goes from a member that is defined outside its type to that type."""
 Certainty = Literal["resolved", "dispatch", "candidate"]
-Origin = Literal["internal", "stdlib", "external"]
+Origin = Literal["internal", "stdlib", "external", "unresolved"]
+"""`unresolved` is neither found in the repository, nor declared, nor in the standard library."""
+EntryKind = Literal["route", "job", "schedule", "signal", "command", "main"]
 
 
 class Scope(Struct, frozen=True, gc=False):
@@ -51,6 +53,12 @@ class Edge(Struct, frozen=True, gc=False):
     target: str
     line: int
     certainty: Certainty = "resolved"
+    rule: str = ""
+    """The framework rule that made it, such as `celery.delay`. Empty for plain code."""
+    fits: bool = True
+    """False for a call with too few or too many arguments for the target's parameters."""
+    passed_by: str = ""
+    """For a helper's call of a function that it was handed, the id of the scope that handed it."""
 
 
 class Site(Struct, frozen=True, gc=False):
@@ -60,6 +68,31 @@ class Site(Struct, frozen=True, gc=False):
     source: str
     name: str
     line: int
+
+
+class ExternalUse(Struct, frozen=True, gc=False):
+    """A use of something that is defined outside the repository."""
+
+    kind: EdgeKind
+    source: str
+    name: str
+    """The module as it is imported, then each member, joined by dots: `flask.Flask.route`."""
+    line: int
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """A way into the program. `file` and `line` say where it is registered."""
+
+    kind: EntryKind
+    name: str
+    """For a route, its methods and full path: `GET,POST /items/<id>`. A computed part is `…`."""
+    handler: str | None
+    """The id of the scope that runs, if that is the repository's."""
+    file: str
+    line: int
+    rule: str = ""
+    guards: tuple[str, ...] = ()
+    """The decorators, middleware and permission classes that stand before the handler."""
 
 
 class Import(Struct, frozen=True, gc=False):

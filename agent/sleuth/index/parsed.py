@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from sleuth.graph import Edge, Import, Scope, Site
+from sleuth.graph import Edge, Entry, ExternalUse, Import, Scope, Site
 
 
 class Parsed(Struct, frozen=True):
@@ -26,6 +26,8 @@ class Links(Struct, frozen=True):
     edges: list[Edge]
     sites: list[Site]
     imports: list[Import]
+    externals: list[ExternalUse] = []
+    entries: list[Entry] = []
 
 
 class Memory(Protocol):

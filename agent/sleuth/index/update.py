@@ -82,7 +82,14 @@ class _Update:
         linker = Linkers(workers, memory, on_done, self._writer.catch_up)
         with closing(link(self._facts, self._unlinked, memory, linker)) as linked:
             for links in linked:
-                self._writer.put_links(links.file, links.edges, links.sites, links.imports)
+                self._writer.put_links(
+                    links.file,
+                    links.edges,
+                    links.sites,
+                    links.imports,
+                    links.externals,
+                    links.entries,
+                )
         report("linking", total, total)
 
     def _store(self, reading: Reading, before: Entry) -> None:

@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
-from sleuth.graph import Commit, Edge, EdgeKind, File, Import, Scope, Site, Skip
+from msgspec import structs
+
+from sleuth.graph import Commit, Edge, EdgeKind, Entry, ExternalUse, File, Import, Scope, Site, Skip
 
 Direction = Literal["in", "out"]
 
@@ -33,6 +35,14 @@ class Summary:
     files: int
     scopes: int
     edges: int
+
+
+def edge_order(edge: Edge) -> tuple[object, ...]:
+    return edge.source, edge.line, edge.target, *structs.astuple(edge)
+
+
+def entry_order(entry: Entry) -> tuple[str, int, str, str, str, tuple[str, ...]]:
+    return entry.file, entry.line, entry.kind, entry.name, entry.handler or "", entry.guards
 
 
 class Snapshot(Protocol):
@@ -78,6 +88,18 @@ class Snapshot(Protocol):
 
     def sites_in(self, ids: Collection[str]) -> list[Site]:
         """The unresolved uses that these scopes own."""
+
+    def external_names(self) -> list[str]:
+        """Every name from outside the repository that is used, in order."""
+
+    def external_uses(self, names: Collection[str]) -> list[ExternalUse]:
+        """The uses of exactly these external names."""
+
+    def external_uses_in(self, ids: Collection[str]) -> list[ExternalUse]:
+        """The uses of external names that these scopes own."""
+
+    def entries(self) -> list[Entry]:
+        """Every way in, by file and line."""
 
     def in_degrees(self, ids: Collection[str]) -> dict[str, int]:
         """How many other scopes outside tests have an edge to each of these; 0 is left out."""

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import msgpack, structs
 
-from sleuth.graph import Edge, File, Import, Scope, Site
+from sleuth.graph import Edge, Entry, ExternalUse, File, Import, Scope, Site
 from sleuth.store.protocol import EVERYTHING, Snapshot
 
 
@@ -27,12 +27,15 @@ class Contents:
     edges: list[Edge] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     imports: list[Import] = field(default_factory=list)
+    externals: list[ExternalUse] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
     def digests(self) -> dict[Part, str]:
-        links = [sorted(map(structs.astuple, of)) for of in (self.edges, self.sites, self.imports)]
+        lists = self.edges, self.sites, self.imports, self.externals
+        links = [sorted(map(structs.astuple, of)) for of in lists]
         return {
             Part("file", self.file.path): digest((self.file, self.scopes)),
-            Part("links", self.file.path): digest(links),
+            Part("links", self.file.path): digest((links, self.entries)),
         }
 
 
@@ -48,6 +51,10 @@ def contents_by_path(snapshot: Snapshot) -> dict[str, Contents]:
         home[edge.source].edges.append(edge)
     for site in snapshot.sites_in(home.keys()):
         home[site.source].sites.append(site)
+    for use in snapshot.external_uses_in(home.keys()):
+        home[use.source].externals.append(use)
+    for entry in snapshot.entries():
+        found[entry.file].entries.append(entry)
     for imported in snapshot.imports(None):
         found[imported.file].imports.append(imported)
     return found

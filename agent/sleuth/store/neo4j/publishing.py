@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec import json, structs
 
-from sleuth.graph import Scope
+from sleuth.graph import ExternalUse, Scope, Site
 from sleuth.store.documents import Document, documents
 from sleuth.store.neo4j.catalog import State
 from sleuth.store.neo4j.leases import WriteLease
@@ -155,26 +155,38 @@ class Update:
 
     def _put_links(self, files: Sequence[Contents]) -> None:
         uid = self._uid
-        self._put_parts({Part("links", c.file.path): {"record": _record(c.imports)} for c in files})
+        self._put_parts(
+            {
+                Part("links", c.file.path): {
+                    "record": _record(c.imports),
+                    "entries": _record(c.entries) if c.entries else None,
+                }
+                for c in files
+            }
+        )
         for kind, name in EDGE_TYPES.items():
             self._write(
                 f"""{_FROM_SCOPE} MATCH (b:SleuthScope {{key: row[1]}})
-                CREATE (a)-[:{name} {{{_SPAN}, line: row[2], certainty: row[3]}}]->(b)""",
+                CREATE (a)-[:{name} {{
+                    {_SPAN}, line: row[2], certainty: row[3], rule: row[4], fits: row[5],
+                    passed_by: row[6]
+                }}]->(b)""",
                 [
-                    [key(uid, edge.source), key(uid, edge.target), edge.line, edge.certainty]
+                    [key(uid, e.source), key(uid, e.target), *structs.astuple(e)[3:]]
                     for contents in files
-                    for edge in contents.edges
-                    if edge.kind == kind
+                    for e in contents.edges
+                    if e.kind == kind
                 ],
             )
+        self._put_uses("UNRESOLVED", [site for contents in files for site in contents.sites])
+        self._put_uses("EXTERNAL", [use for contents in files for use in contents.externals])
+
+    def _put_uses(self, relationship: str, uses: Sequence[Site | ExternalUse]) -> None:
+        uid = self._uid
         self._write(
             f"""{_FROM_SCOPE} MERGE (n:SleuthName {{key: row[1]}}) ON CREATE SET n.name = row[2]
-            CREATE (a)-[:UNRESOLVED {{{_SPAN}, line: row[3], kind: row[4]}}]->(n)""",
-            [
-                [key(uid, site.source), key(uid, site.name), site.name, site.line, site.kind]
-                for contents in files
-                for site in contents.sites
-            ],
+            CREATE (a)-[:{relationship} {{{_SPAN}, line: row[3], kind: row[4]}}]->(n)""",
+            [[key(uid, u.source), key(uid, u.name), u.name, u.line, u.kind] for u in uses],
         )
 
     def _new_state(self, source: str) -> State:

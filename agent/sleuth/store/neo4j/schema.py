@@ -14,13 +14,13 @@ from sleuth.graph import EdgeKind
 from sleuth.store.documents import DOCUMENTS_VERSION, Document
 from sleuth.store.neo4j.connection import Connection
 
-FORMAT = [1, DOCUMENTS_VERSION]
+FORMAT = [2, DOCUMENTS_VERSION]
 FOREVER = 2**31 - 1
 NOW = "datetime.realtime().epochMillis"
 """By the server's clock, so that those of the clients need not agree."""
 
 EDGE_TYPES: dict[EdgeKind, str] = {kind: kind.upper() for kind in get_args(EdgeKind)}
-LINK_TYPES = "|".join([*EDGE_TYPES.values(), "UNRESOLVED"])
+LINK_TYPES = "|".join([*EDGE_TYPES.values(), "UNRESOLVED", "EXTERNAL"])
 
 _UNIQUE = [
     ("Repository", "key"),

@@ -6,14 +6,33 @@ from typing import Any, get_args, get_type_hints
 
 from msgspec import json
 
-from sleuth.graph import Edge, EdgeKind, File, Import, Scope, ScopeKind, Site, Skip, split_lines
+from sleuth.graph import (
+    Edge,
+    EdgeKind,
+    Entry,
+    ExternalUse,
+    File,
+    Import,
+    Scope,
+    ScopeKind,
+    Site,
+    Skip,
+    split_lines,
+)
 from sleuth.store.documents import Document, gist
 from sleuth.store.neo4j import terms as scoring
 from sleuth.store.neo4j.parts import Part
 from sleuth.store.neo4j.reader import ALL_SCOPES, Reader, defined, scopes_by
 from sleuth.store.neo4j.schema import EDGE_TYPES, name_key, own_label, valid
 from sleuth.store.neo4j.vectors import Neo4jVectors
-from sleuth.store.protocol import Direction, RecentCommits, Selection, Summary
+from sleuth.store.protocol import (
+    Direction,
+    RecentCommits,
+    Selection,
+    Summary,
+    edge_order,
+    entry_order,
+)
 
 CANDIDATES = 1_000
 """Lucene's best are scored again: this many, or three times the limit."""
@@ -24,7 +43,10 @@ _KINDS = {name: kind for kind, name in EDGE_TYPES.items() if kind != "contains"}
 _USING = "|".join(name for name, kind in _KINDS.items() if kind != "member_of")
 _USES = f"""MATCH (s)<-[e:{_USING}]-(user) WHERE {valid("e")} AND user <> s
     WITH DISTINCT s, user {defined("user", "u")} AND NOT u.is_test WITH s, count(*) AS uses"""
-_SITE = f"MATCH (s)-[e:UNRESOLVED]->(n) WHERE {valid('e')}"
+_NAMED = """UNWIND $keys AS wanted MATCH (n:SleuthName {key: wanted})
+    USING INDEX n:SleuthName(key)"""
+_OWNED = scopes_by("key", "keys")
+_DETAILS = "e.line, e.certainty, e.rule, e.fits, e.passed_by"
 _WORDS = "CALL db.index.fulltext.queryNodes($index, query) YIELD node AS d"
 _CONDITIONS = {
     "ids": "s.key IN $ids",
@@ -134,24 +156,38 @@ class Neo4jSnapshot:
         arrow = f"-[e:{types}]->" if direction == "out" else f"<-[e:{types}]-"
         rows = self._collect(
             f"""{scopes_by("key", "ids")} MATCH (s){arrow}(far) WHERE {valid("e")}
-            WITH far, collect([s.id, type(e), e.line, e.certainty]) AS edges {defined("far")}""",
+            WITH far, collect([s.id, type(e), {_DETAILS}]) AS edges {defined("far")}""",
             "[d.record, edges]",
             ids=self._reader.keys(ids),
         )
         found = []
         for record, edges in rows:
             far = _scope(record)
-            for near, name, line, certainty in edges:
+            for near, name, *details in edges:
                 source, target = (near, far.id) if direction == "out" else (far.id, near)
-                found.append((Edge(_KINDS[name], source, target, line, certainty), far))
-        return sorted(found, key=lambda pair: _edge_order(pair[0]))
+                found.append((Edge(_KINDS[name], source, target, *details), far))
+        return sorted(found, key=lambda pair: edge_order(pair[0]))
 
     def sites_named(self, names: Collection[str]) -> list[Site]:
-        start = "UNWIND $keys AS wanted MATCH (n:SleuthName {key: wanted})"
-        return self._sites(f"{start} USING INDEX n:SleuthName(key)", names)
+        return [Site(*row) for row in self._uses("UNRESOLVED", _NAMED, names)]
 
     def sites_in(self, ids: Collection[str]) -> list[Site]:
-        return self._sites(scopes_by("key", "keys"), ids)
+        return [Site(*row) for row in self._uses("UNRESOLVED", _OWNED, ids)]
+
+    def external_names(self) -> list[str]:
+        clauses = f"""MATCH (n:SleuthName) USING INDEX n:SleuthName(key)
+            WHERE n.key STARTS WITH $uid AND EXISTS {{ (n)<-[e:EXTERNAL]-() WHERE {valid("e")} }}"""
+        return sorted(self._collect(clauses, "n.name"))
+
+    def external_uses(self, names: Collection[str]) -> list[ExternalUse]:
+        return [ExternalUse(*row) for row in self._uses("EXTERNAL", _NAMED, names)]
+
+    def external_uses_in(self, ids: Collection[str]) -> list[ExternalUse]:
+        return [ExternalUse(*row) for row in self._uses("EXTERNAL", _OWNED, ids)]
+
+    def entries(self) -> list[Entry]:
+        lists = map(json.Decoder(list[Entry]).decode, self._parts("links", None, "p.entries"))
+        return sorted((entry for listed in lists for entry in listed), key=entry_order)
 
     def in_degrees(self, ids: Collection[str]) -> dict[str, int]:
         clauses = f"{scopes_by('key', 'ids')} {_USES}"
@@ -175,9 +211,9 @@ class Neo4jSnapshot:
     def all_edges(self) -> Iterator[Edge]:
         rows = self._collect(
             f"{ALL_SCOPES} MATCH (s)-[e:{'|'.join(_KINDS)}]->(far) WHERE {valid('e')}",
-            "[type(e), s.id, far.id, e.line, e.certainty]",
+            f"[type(e), s.id, far.id, {_DETAILS}]",
         )
-        return iter(sorted((Edge(_KINDS[name], *rest) for name, *rest in rows), key=_edge_order))
+        return iter(sorted((Edge(_KINDS[name], *rest) for name, *rest in rows), key=edge_order))
 
     def _parts(
         self, kind: Any, paths: Collection[str] | None, value: str, **parameters: object
@@ -192,14 +228,13 @@ class Neo4jSnapshot:
             **parameters,
         )
 
-    def _sites(self, start: str, wanted: Collection[str]) -> list[Site]:
+    def _uses(self, relationship: str, start: str, wanted: Collection[str]) -> list[Any]:
         if not wanted:
             return []
         value = "[e.kind, s.id, n.name, e.line]"
-        rows = self._collect(f"{start} {_SITE}", value, keys=self._reader.keys(wanted))
-        return sorted(
-            (Site(*row) for row in rows), key=lambda s: (s.source, s.line, s.name, s.kind)
-        )
+        clauses = f"{start} MATCH (s)-[e:{relationship}]->(n) WHERE {valid('e')}"
+        rows = self._collect(clauses, value, keys=self._reader.keys(wanted))
+        return sorted(rows, key=lambda row: (row[1], row[3], row[2], row[0]))
 
     def _rarities(self, phrases: list[str]) -> dict[str, float]:
         """Two words with one stem count twice, as they do in FTS5."""
@@ -237,7 +272,3 @@ class Neo4jSnapshot:
 
 def _scope(record: str) -> Scope:
     return Scope(*_decode_fields(record))
-
-
-def _edge_order(edge: Edge) -> tuple[str, int, str, str, str]:
-    return edge.source, edge.line, edge.target, edge.kind, edge.certainty

@@ -7,7 +7,7 @@ into a file stays right when that file is stored again, and writing one needs no
 
 from hashlib import blake2b
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 ROWS_PER_FILE = 1 << 22
 
 TABLES = (
@@ -25,11 +25,15 @@ TABLES = (
     )""",
     """CREATE TABLE edges (
         row INTEGER PRIMARY KEY, kind TEXT, source INTEGER, target INTEGER, line INTEGER,
-        certainty TEXT, from_test INTEGER
+        certainty TEXT, rule TEXT, fits INTEGER, passed_by TEXT, from_test INTEGER
     )""",
     """CREATE TABLE sites (
         row INTEGER PRIMARY KEY, kind TEXT, source INTEGER, name TEXT, line INTEGER
     )""",
+    """CREATE TABLE externals (
+        row INTEGER PRIMARY KEY, kind TEXT, source INTEGER, name TEXT, line INTEGER
+    )""",
+    "CREATE TABLE entries (row INTEGER PRIMARY KEY, record BLOB)",
     "CREATE TABLE imports (row INTEGER PRIMARY KEY, module TEXT, line INTEGER, origin TEXT)",
     "CREATE TABLE memory (key TEXT PRIMARY KEY, value BLOB)",
     """CREATE VIRTUAL TABLE search USING fts5(
@@ -48,6 +52,8 @@ LINK_INDEXES = (
     "CREATE INDEX edges_by_target ON edges (target, from_test, source, kind)",
     "CREATE INDEX sites_by_source ON sites (source)",
     "CREATE INDEX sites_by_name ON sites (name)",
+    "CREATE INDEX externals_by_source ON externals (source)",
+    "CREATE INDEX externals_by_name ON externals (name)",
 )
 
 

@@ -13,10 +13,21 @@ from typing import Any
 
 from msgspec import msgpack
 
-from sleuth.graph import Edge, EdgeKind, File, Import, Scope, Site, Skip, split_lines
+from sleuth.graph import (
+    Edge,
+    EdgeKind,
+    Entry,
+    ExternalUse,
+    File,
+    Import,
+    Scope,
+    Site,
+    Skip,
+    split_lines,
+)
 from sleuth.store.documents import WEIGHTS, Document, gist
 from sleuth.store.errors import CorruptIndexError
-from sleuth.store.protocol import EVERYTHING, Direction, Selection, Summary
+from sleuth.store.protocol import EVERYTHING, Direction, Selection, Summary, edge_order, entry_order
 from sleuth.store.sqlite.failures import explained
 from sleuth.store.sqlite.pruning import best_hits
 from sleuth.store.sqlite.rows import decode_scope
@@ -29,8 +40,10 @@ _BM25 = f"bm25(search, {', '.join(str(WEIGHTS[field]) for field in Document._fie
 # Were an index of the selection to drive this join, it would be walked once for each hit.
 _JOIN_HITS = "CROSS JOIN scopes NOT INDEXED ON row = +search.rowid"
 _USES = "NOT from_test AND source != target AND edges.kind != 'member_of'"
+_DETAILS = "line, certainty, rule, fits, passed_by"
 _NO_LIMIT = 1 << 40
 _decode_file = msgpack.Decoder(File).decode
+_decode_entry = msgpack.Decoder(Entry).decode
 
 
 class SqliteSnapshot:
@@ -99,23 +112,37 @@ class SqliteSnapshot:
         near, far = ("source", "target") if direction == "out" else ("target", "source")
         by_node = {node(scope_id): scope_id for scope_id in ids}
         rows = self._rows(
-            f"""SELECT record, edges.kind, {near}, line, certainty
+            f"""SELECT record, edges.kind, {near}, {_DETAILS}
             FROM edges CROSS JOIN scopes ON node = {far}
             WHERE {near} {_LISTED} AND edges.kind {_LISTED}""",
             json.dumps(list(by_node)),
             _listed(kinds),
         )
         found = []
-        for scope, (_, kind, at, line, certainty) in zip(self._scopes(rows), rows, strict=True):
+        for scope, (_, kind, at, *details) in zip(self._scopes(rows), rows, strict=True):
             ends = (by_node[at], scope.id) if direction == "out" else (scope.id, by_node[at])
-            found.append((Edge(kind, *ends, line, certainty), scope))
-        return sorted(found, key=lambda pair: _edge_order(pair[0]))
+            found.append((_edge(kind, *ends, *details), scope))
+        return sorted(found, key=lambda pair: edge_order(pair[0]))
 
     def sites_named(self, names: Collection[str]) -> list[Site]:
-        return self._sites(f"sites.name {_LISTED}", _listed(names))
+        return [Site(*row) for row in self._uses("sites", "uses.name", _listed(names))]
 
     def sites_in(self, ids: Collection[str]) -> list[Site]:
-        return self._sites(f"source {_LISTED}", _nodes(ids))
+        return [Site(*row) for row in self._uses("sites", "source", _nodes(ids))]
+
+    def external_names(self) -> list[str]:
+        return [name for (name,) in self._rows("SELECT DISTINCT name FROM externals ORDER BY 1")]
+
+    def external_uses(self, names: Collection[str]) -> list[ExternalUse]:
+        return [ExternalUse(*row) for row in self._uses("externals", "uses.name", _listed(names))]
+
+    def external_uses_in(self, ids: Collection[str]) -> list[ExternalUse]:
+        return [ExternalUse(*row) for row in self._uses("externals", "source", _nodes(ids))]
+
+    def entries(self) -> list[Entry]:
+        rows = self._rows("SELECT record FROM entries")
+        with self._reading():
+            return sorted((_decode_entry(record) for (record,) in rows), key=entry_order)
 
     def in_degrees(self, ids: Collection[str]) -> dict[str, int]:
         by_node = {node(scope_id): scope_id for scope_id in ids}
@@ -149,13 +176,13 @@ class SqliteSnapshot:
     def all_edges(self) -> Iterator[Edge]:
         for (number,) in self._rows("SELECT number FROM files ORDER BY path"):
             rows = self._rows(
-                f"""SELECT edges.kind, near.id, far.id, line, certainty
+                f"""SELECT edges.kind, near.id, far.id, {_DETAILS}
                 FROM files CROSS JOIN edges ON edges.row {_OF_FILE}
                 CROSS JOIN scopes AS near ON near.node = source
                 CROSS JOIN scopes AS far ON far.node = target WHERE number = ?""",
                 number,
             )
-            yield from sorted((Edge(*row) for row in rows), key=_edge_order)
+            yield from sorted((_edge(*row) for row in rows), key=edge_order)
 
     def _rank(
         self, phrases: list[str], selection: Selection, limit: int, needed: Sequence[str] | None
@@ -183,13 +210,13 @@ class SqliteSnapshot:
         )
         return list(zip(self._scopes(rows), (row[1] for row in rows), strict=True))
 
-    def _sites(self, condition: str, value: str) -> list[Site]:
-        rows = self._rows(
-            "SELECT sites.kind, id, sites.name, line FROM sites CROSS JOIN scopes ON node = source "
-            f"WHERE {condition} ORDER BY id, line, sites.name, sites.kind",
-            value,
+    def _uses(self, table: str, column: str, wanted: str) -> list[Any]:
+        return self._rows(
+            f"""SELECT uses.kind, id, uses.name, line
+            FROM {table} AS uses CROSS JOIN scopes ON node = source
+            WHERE {column} {_LISTED} ORDER BY id, line, uses.name, uses.kind""",
+            wanted,
         )
-        return [Site(*row) for row in rows]
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         with self._lock, explained(self._folder):
@@ -244,5 +271,6 @@ def _quoted(term: str) -> str:
     return f'"{plain}"'
 
 
-def _edge_order(edge: Edge) -> tuple[str, int, str, str, str]:
-    return edge.source, edge.line, edge.target, edge.kind, edge.certainty
+def _edge(*row: Any) -> Edge:
+    kind, source, target, line, certainty, rule, fits, passed_by = row
+    return Edge(kind, source, target, line, certainty, rule, bool(fits), passed_by)

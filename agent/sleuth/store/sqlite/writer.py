@@ -8,9 +8,10 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
-from sleuth.graph import Edge, Import, Site
+from sleuth import graph
+from sleuth.graph import Edge, ExternalUse, Import, Site
 from sleuth.store.documents import Document, documents
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.sqlite.memory import Memory
@@ -89,28 +90,36 @@ class Writer:
         return True
 
     def put_links(
-        self, path: str, edges: Sequence[Edge], sites: Sequence[Site], imports: Sequence[Import]
+        self,
+        path: str,
+        edges: Sequence[Edge],
+        sites: Sequence[Site],
+        imports: Sequence[Import],
+        externals: Sequence[ExternalUse] = (),
+        entries: Sequence[graph.Entry] = (),
     ) -> None:
         """Replace all that starts in a stored file."""
-        with self._lock:
-            if (number := self._number(path)) is not None:
-                self._put_links(number, edges, sites, imports)
-
-    def _put_links(
-        self, number: int, edges: Sequence[Edge], sites: Sequence[Site], imports: Sequence[Import]
-    ) -> None:
-        self._changed = True
-        self._drop_links(number)
-        sql = "SELECT id FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
-        tests = {found: 1 for (found,) in self._db.execute(sql, rows_of(number))}
         of = self._node
-        edge_rows = [
-            (e.kind, of(e.source), of(e.target), e.line, e.certainty, tests.get(e.source, 0))
+        with self._lock:
+            if (number := self._number(path)) is None:
+                return
+            self._changed = True
+            self._drop_links(number)
+            self._put_edges(number, edges)
+            for table, uses in (("sites", sites), ("externals", externals)):
+                self._insert(table, number, [(u.kind, of(u.source), u.name, u.line) for u in uses])
+            self._insert("imports", number, [(i.module, i.line, i.origin) for i in imports])
+            self._insert("entries", number, [(msgpack.encode(entry),) for entry in entries])
+
+    def _put_edges(self, number: int, edges: Sequence[Edge]) -> None:
+        sql = "SELECT id FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
+        tests = {found for (found,) in self._db.execute(sql, rows_of(number))}
+        of = self._node
+        rows = [
+            (e.kind, of(e.source), of(e.target), *structs.astuple(e)[3:], e.source in tests)
             for e in edges
         ]
-        self._insert("edges", number, edge_rows)
-        self._insert("sites", number, [(s.kind, of(s.source), s.name, s.line) for s in sites])
-        self._insert("imports", number, [(i.module, i.line, i.origin) for i in imports])
+        self._insert("edges", number, rows)
         self._counts["edges"] += len(edges)
 
     def catch_up(self) -> None:
@@ -145,8 +154,8 @@ class Writer:
 
     def _drop_links(self, number: int) -> None:
         self._counts["edges"] -= self._delete("edges", number)
-        self._delete("sites", number)
-        self._delete("imports", number)
+        for table in ("sites", "externals", "imports", "entries"):
+            self._delete(table, number)
 
     def _drop_contents(self, number: int) -> None:
         self._drop_documents(number)
