@@ -18,7 +18,19 @@ settings.load_profile("seeded")
 # A background job ignores SIGINT, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-FOREIGN = ("SLEUTH_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "OLLAMA_", "DOCKER_")
+FOREIGN = (
+    "SLEUTH_",
+    "ANTHROPIC_",
+    "OPENAI_",
+    "GEMINI_",
+    "GOOGLE_",
+    "OLLAMA_",
+    "DOCKER_",
+    "AWS_",
+    "AZURE_",
+    "CLOUD_ML_",
+    "CLOUDSDK_",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +41,8 @@ def isolated_environment(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("SLEUTH_HOME", str(home))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{home}/absent.sock")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
     monkeypatch.setenv("SLEUTH_EMBEDDING_MODEL", "none")
 
 

@@ -15,13 +15,16 @@ from typing import IO, Any
 
 _PIPE_BYTES = 1 << 20
 # Messages get a descriptor of their own before any import, so that nothing can print into them.
+# Requests get one too: on Windows, loading numpy hangs while a thread reads standard input.
 _PROGRAM = """
 import importlib, os, sys
 replies = os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
+requests = os.fdopen(os.dup(0), "rb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 sys.path[:] = sys.argv[2:]
 from sleuth.processes import Parent
-importlib.import_module(sys.argv[1]).main(Parent(replies))
+importlib.import_module(sys.argv[1]).main(Parent(requests, replies))
 """
 
 
@@ -72,9 +75,9 @@ class Child:
 class Parent:
     """The child's end."""
 
-    def __init__(self, replies: IO[bytes]) -> None:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._replies = replies
+        self._requests, self._replies = requests, replies
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, message: object) -> None:
@@ -83,9 +86,8 @@ class Parent:
     def _listen(self) -> None:
         """The pipe closes when the parent dies, however it dies."""
         try:
-            with open(0, "rb", closefd=False) as requests:  # Python locks sys.stdin at exit
-                while True:
-                    self.inbox.put(_read(requests))
+            while True:
+                self.inbox.put(_read(self._requests))
         finally:
             os._exit(0)
 

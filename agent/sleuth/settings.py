@@ -11,6 +11,7 @@ from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     SecretStr,
@@ -100,6 +101,24 @@ def default_home() -> Path:
     return Path(moved).expanduser().absolute() if moved else user_data_path("sleuth")
 
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class Price(BaseModel):
+    """US dollars for a million tokens. Cached tokens cost as much as input unless given."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+def _parsed(value: object) -> object:
+    return jsonc.loads(value) if isinstance(value, str) else value
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True,
@@ -116,6 +135,9 @@ class Settings(BaseModel):
     context_tokens: int | None = Field(None, ge=4_000)
     model_timeout: float = Field(300, gt=0)
     model_silence: float = Field(120, gt=0)
+    effort: Effort | None = None
+    prices: Annotated[dict[str, Price], BeforeValidator(_parsed)] = {}
+    allowed_models: tuple[str, ...] = ()
 
     max_rounds: int = Field(5, ge=0, le=50)
     max_tokens: int = Field(50_000, ge=8_000)
@@ -193,7 +215,7 @@ def load_settings(**flags: object) -> Settings:
     for name in Settings.model_fields.keys() - {"home", "agents"}:
         variable = f"SLEUTH_{name.upper()}"
         if text := os.environ.get(variable, "").strip():
-            listed = name in ("include", "exclude")
+            listed = name in ("include", "exclude", "allowed_models")
             values[name], origins[name] = text.split(",") if listed else text, f"from {variable}"
     try:
         return Settings.model_validate({**values, **flags, "home": home})

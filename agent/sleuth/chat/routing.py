@@ -8,7 +8,7 @@ import re
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
 
 from sleuth.chat.agents import Config
 from sleuth.chat.calls import CallFailed, Calls
@@ -41,7 +41,7 @@ class _Said(BaseModel):
     intent: Intent
     needs_rag: bool = True
     confidence: float = Field(ge=0, le=1)
-    reasoning: str = ""
+    reasoning: str = Field("", validation_alias=AliasChoices("note", "reasoning"))
 
     @field_validator("intent", mode="before")
     @classmethod

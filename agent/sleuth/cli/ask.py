@@ -41,9 +41,14 @@ def ask(
     mode: ResearchMode = "code",
     ask_back: AskBack = None,
     sandbox: SandboxChoice = None,
-    max_rounds: Annotated[int | None, Option(help="Programs to run.", show_default="5")] = None,
+    max_rounds: Annotated[
+        int | None, Option(help="Programs to run.", show_default="5; 12 if it is broad")
+    ] = None,
     max_tokens: Annotated[
-        int | None, Option(help="Uncached input plus output, in all.", show_default="50000")
+        int | None,
+        Option(
+            help="Uncached input plus output, in all.", show_default="50000; 120000 if it is broad"
+        ),
     ] = None,
     include: Include = None,
     exclude: Exclude = None,

@@ -75,13 +75,18 @@ def _root(
         gc.set_threshold(*_USUAL_THRESHOLD)
 
 
+def _use_utf8() -> None:
+    """An ASCII locale is nearly always an unset one, and Windows gives pipes an old code page."""
+    is_legacy = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            unchosen = is_legacy or stream.encoding.lower() in ("ascii", "ansi_x3.4-1968")
+            stream.reconfigure(encoding="utf-8" if unchosen else None, errors="replace")
+
+
 def main() -> None:
     gc.set_threshold(100_000, 20, 20)  # imports make many objects and no garbage
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # An ASCII locale is nearly always an unset one, and no choice of the user's.
-            unset = stream.encoding.lower() in ("ascii", "ansi_x3.4-1968")
-            stream.reconfigure(encoding="utf-8" if unset else None, errors="replace")
+    _use_utf8()
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         try:
@@ -96,7 +101,8 @@ def main() -> None:
         if error.errno == errno.EPIPE:
             sys.exit(1)
         cure = "Free some space." if error.errno == errno.ENOSPC else "Mend that, and try again."
-        _fail(f"{error.strerror or error}{f': {error.filename}' * bool(error.filename)}. {cure}", 1)
+        place = f": {error.filename}" if error.filename else ""
+        _fail(f"{error.strerror or error}{place}. {cure}", 1)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

@@ -31,3 +31,14 @@ AskBack = Annotated[
     Option(help="Let the model ask which thing you mean.", show_default="on a terminal"),
 ]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show each program and its results.")]
+Lab = Annotated[
+    bool | None,
+    Option("--lab/--no-lab", help="Let programs run the repository's code. See `sleuth lab`."),
+]
+Rev = Annotated[
+    str | None, Option(help="Read this commit, tag or branch in place of the working tree.")
+]
+With = Annotated[
+    list[str] | None,
+    Option("--with", metavar="REPO", help="Also read this repository, as name:path. Repeatable."),
+]

@@ -42,7 +42,7 @@ async def search(
 
     def first(count: int) -> Hits:
         cut = [f"Cut to the best {count} of {len(hits)} hits. Narrow the search with `filters`."]
-        said = notes + cut * (count < len(hits))
+        said = notes + cut if count < len(hits) else notes
         return Hits(hits=hits[:count], total=len(hits), regime=found.regime, notes=said)
 
     return fitted(first, len(hits))
