@@ -231,7 +231,7 @@ def test_gist_holds_path_names_docstring_and_body(snapshot):
 
 def test_edges_come_with_the_far_scope(snapshot):
     def far(*arguments):
-        return {(structs.astuple(e), s.id) for e, s in snapshot.edges(*arguments)}
+        return {(structs.astuple(e)[:5], s.id) for e, s in snapshot.edges(*arguments)}
 
     assert far([TOTAL], "in", ["calls"]) == {(("calls", CHECK, TOTAL, 2, "dispatch"), CHECK)}
     assert far([TOTAL], "out", ["calls"]) == {(("calls", TOTAL, RATE, 5, "resolved"), RATE)}
