@@ -200,6 +200,10 @@ class Settings(BaseModel):
             _remember(password.get_secret_value())
         return password
 
+    def __hash__(self) -> int:
+        """A worker keeps its open repositories by their settings, some of which are dicts."""
+        return hash((self.home, self.tenant))
+
     @property
     def embeds(self) -> bool:
         return self.embedding_model.lower() != "none"
