@@ -21,7 +21,7 @@ _held: list[object] = [None]
 def ready(value: Any) -> Any:
     """Run a query now, because the operation that is about to read it could not."""
     if isinstance(value, Listing):
-        value._run()
+        value._run_to_end()
     return value
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from rag_client.results import Results, Row
+from rag_client.results import Results, Row, Run
 from rag_client.scopes import Hit, Query, Scope, as_query
 from rag_client.wire import pattern_text, wire
 
@@ -88,8 +88,15 @@ class Rag:
     def scope(self, start: object = None) -> Query:
         return Query(None, []) if start is None else as_query(start)
 
-    def grep(self, pattern: str | re.Pattern[str], file: str | None = None) -> Results:
-        return Results({"op": "grep", "pattern": pattern_text(pattern), "file": file}, Hit)
+    def grep(
+        self,
+        pattern: str | re.Pattern[str],
+        file: str | list[str] | None = None,
+        tests: bool = True,
+        exclude: str | list[str] | None = None,
+    ) -> Results:
+        where = {"file": file, "tests": tests, "exclude": exclude}
+        return Results({"op": "grep", "pattern": pattern_text(pattern), **where}, Hit)
 
     def read(self, file: str, start: int | None = None, end: int | None = None) -> Row:
         return _only(Results({"op": "read", "file": file, "start": start, "end": end}, Excerpt))
@@ -110,6 +117,15 @@ class Rag:
         file = target if isinstance(target, str) else None
         plan = None if target is None or isinstance(target, str) else as_query(target)._plan()
         return Results({"op": "history", "file": file, "plan": plan, "limit": limit}, Commit)
+
+    def run(
+        self,
+        command: str | list[str],
+        files: dict[str, str] | None = None,
+        seconds: float | None = None,
+    ) -> Run:
+        request = {"op": "run", "command": command, "files": files, "seconds": seconds}
+        return Run(wire.request(request)["value"])
 
     def __repr__(self) -> str:
         return "<rag>"

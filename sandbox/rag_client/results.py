@@ -29,6 +29,19 @@ class Row:
         return hash(self._key())
 
 
+class Run:
+    """A command that ran in the lab. The host shows it, whether or not the program asks."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.id: str = data["id"]
+        self.exit_code: int = data["exit_code"]
+        self.output: str = data["output"]
+        self.notes: list[str] = data["notes"]
+
+    def __repr__(self) -> str:
+        return f"<run {self.id}, exit code {self.exit_code}>"
+
+
 class Listing:
     """The reading half of a list, over the reply to a lookup that is sent on first use."""
 
@@ -38,26 +51,36 @@ class Listing:
         self._ran = False
         self._items: list[Any] = []
         self._missing = 0
+        self._has_more = False
         self._cut_notice = ""
         self._receipt: str | None = None
 
     def _run(self) -> None:
         if self._ran:
             return
-        reply = wire.request(self._message)
-        self._items = [self._build(row) for row in reply["rows"]]
+        self._add_page(wire.request(self._message))
+        self._ran = True
+
+    def _run_to_end(self) -> None:
+        self._run()
+        while self._has_more:
+            start = len(self._items)
+            self._add_page(wire.request({"op": "rows", "receipt": self._receipt, "start": start}))
+
+    def _add_page(self, reply: dict[str, Any]) -> None:
+        self._items.extend([self._build(row) for row in reply["rows"]])
         self._missing = reply["total"] - len(self._items)
         self._receipt = reply["receipt"]
-        self._ran = True
-        if self._missing:
+        self._has_more = self._missing > 0 and len(reply["rows"]) > 0
+        if self._missing and not self._has_more:
             self._cut_notice = (
                 f"[{self._receipt} is cut: the program sees the first {len(self._items)} "
-                f"of {reply['total']} results. Narrow it to reach the rest.]"
+                f"of {reply['total']} results, so a tally of them is too low. Narrow it.]"
             )
 
     def _rows(self) -> list[Any]:
         """The rows, for a program that may go on to treat them as all there are."""
-        self._run()
+        self._run_to_end()
         if self._cut_notice:
             print(self._cut_notice)
             self._cut_notice = ""
@@ -117,8 +140,9 @@ class Results(Listing):
         self._run()
 
     def _edit(self) -> list[Any]:
+        rows = self._rows()
         self._receipt = None
-        return self._rows()
+        return rows
 
     def count(self, item: object = None) -> int:
         return self.__len__() if item is None else self._rows().count(item)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rag_client.results import Listing, Row
+from rag_client.results import Listing, Row, Run
 from rag_client.scopes import describe
 from rag_client.wire import is_collection, wire
 
@@ -35,7 +35,7 @@ def show(*values: object, source: bool = True, around: int = 0) -> None:
 def echo(value: object) -> None:
     """Deal with a program's last expression as its author will expect of a prompt."""
     items = list(value) if isinstance(value, (list, tuple, set)) else [value]
-    if items and all(isinstance(item, (Row, Listing)) for item in items):
+    if items and all(isinstance(item, (Row, Listing, Run)) for item in items):
         show(value)
     elif value is not None and not (items and all(item is None for item in items)):
         print(value)
@@ -43,6 +43,8 @@ def echo(value: object) -> None:
 
 def _flatten(value: Any, depth: int) -> list[Any]:
     """The rows, paths and whole results in `value`."""
+    if isinstance(value, Run):
+        return []
     if isinstance(value, Row) or _is_path(value):
         return [value]
     if isinstance(value, Listing) and (value._receipt or not value._ran):
@@ -68,4 +70,4 @@ def _is_path(value: object) -> bool:
 
 
 def _may_hold_rows(value: object) -> bool:
-    return isinstance(value, Row) or is_collection(value)
+    return isinstance(value, (Row, Run)) or is_collection(value)

@@ -51,13 +51,14 @@ def test_hits_in_one_scope_are_one_piece_in_order(tmp_path, open_host):
 
 def test_a_gap_between_hits_is_marked(tmp_path, open_host):
     host = open_host(write(tmp_path, {"a.py": function("f", 20)}))
-    show(host, look_up(host, "grep", pattern="x_[39] "), around=1)
-    assert "[… 7 to 9: not shown …]" in host.take()
+    show(host, look_up(host, "grep", pattern="x_(3|15) "), around=1)
+    assert "[… 7 to 15: not shown …]" in host.take()
 
 
 def test_without_source_a_caller_shows_its_signature_and_its_call(host):
     show(host, scopes(host, named("add_tax"), step("callers")), source=False)
-    assert "calls add_tax at line 17\n15 def total(self):\n…\n17     return tax" in host.take()
+    text = host.take()
+    assert "calls add_tax at line 17\n15     def total(self):\n…\n17         return tax" in text
     assert host.evidence.lines["shop/cart.py"] == {15, 17}
 
 

@@ -94,11 +94,13 @@ def test_a_limit_reports_the_total(host):
     assert "Cut from 3" in str(scopes(host, named("charge"), step("limit", n=1)))
 
 
-def test_a_long_result_is_cut_and_keeps_its_total(tmp_path, open_host):
+def test_a_long_result_is_cut_and_keeps_its_total(tmp_path, open_host, monkeypatch):
+    monkeypatch.setattr("sleuth.query.plans.MAX_ROWS", 1000)
     code = "".join(f"def f{n}():\n    pass\n" for n in range(1200))
     receipt = scopes(open_host(write(tmp_path, {"a.py": code})), where(kind="function"))
     assert (receipt.total, len(receipt.rows)) == (1200, 1000)
     assert "Only the first 1000" in str(receipt)
+    assert (receipt.cut, receipt.total_is_exact) == (True, True)
 
 
 def test_no_callers_of_a_missing_name_is_not_passed_off_as_a_fact(host):

@@ -272,8 +272,9 @@ async def test_queries_are_lazy_immutable_and_run_once(run):
 
 
 async def test_a_cut_result_has_its_true_length_and_says_that_it_is_cut(
-    run_with, open_host, tmp_path
+    run_with, open_host, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("sleuth.query.plans.MAX_ROWS", 1000)
     (tmp_path / "many.py").write_text("".join(f"def f{n}(): pass\n" for n in range(1200)))
     run = run_with(open_host(tmp_path))
     ran = await run("many = rag.scope().where(kind='function')\nprint(len(many))")

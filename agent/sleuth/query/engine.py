@@ -13,7 +13,7 @@ from sleuth.query.corpus import Corpus
 from sleuth.query.filters import Condition, admitted, select
 from sleuth.query.naming import find_named
 from sleuth.query.reach import tests_reaching
-from sleuth.query.rows import Found
+from sleuth.query.rows import Found, Notes
 from sleuth.query.search import Ranked, search
 from sleuth.query.traversal import RELATIONS, Walk
 from sleuth.store.protocol import Selection
@@ -32,6 +32,8 @@ class SearchDefaults:
     mode: plans.SearchMode = "hybrid"
     alpha: float | None = None
     filters: Mapping[str, JsonValue] = field(default_factory=dict)
+    by_file: bool = False
+    """Rank files, by the best scope of each, and not the scopes that answer."""
 
 
 class PlanRun:
@@ -49,7 +51,7 @@ class PlanRun:
         self._snapshot = corpus.snapshot
         self._semantic = semantic
         self._clock = clock
-        self.notes: list[str] = []
+        self.notes = Notes()
         self.ranked: Ranked | None = None
 
     def results(self, plan: plans.Plan) -> list[Found]:
@@ -83,7 +85,7 @@ class PlanRun:
             case plans.Limit():
                 found = self._listed(state)
                 if len(found) > step.n:
-                    self.notes.append(f"Cut from {len(found)} by limit({step.n}).")
+                    self.notes.cut(f"Cut from {len(found)} by limit({step.n}).")
                 return found[: step.n]
 
     def _listed(self, state: State) -> list[Found]:
@@ -122,8 +124,10 @@ class PlanRun:
         if selection is None or not exact:
             vias = {found.scope.id: found.vias for found in self._listed(state)}
             selection = Selection(ids=vias.keys())
-        ranked = search(self._corpus, self._semantic, step, selection)
+        ranked = search(self._corpus, self._semantic, step, selection, by_file=defaults.by_file)
         self.notes += ranked.notes
+        if len(ranked.hits) >= step.top_k:
+            self.notes.cut()
         self.ranked = ranked
         return [replace(hit, vias=vias.get(hit.scope.id, ())) for hit in ranked.hits]
 
@@ -139,7 +143,7 @@ class PlanRun:
         candidates = isinstance(step, plans.Traverse) and step.candidates
         walk = Walk(self._snapshot, RELATIONS[step.step], self._clock, candidates=candidates)
         reached = walk.reach(scopes, step.depth)
-        self.notes += walk.notes()
+        walk.report(self.notes)
         return reached
 
 

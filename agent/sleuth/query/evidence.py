@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sleuth.graph import Scope
-from sleuth.query.rows import Found, Receipt
+from sleuth.query.rows import Found, Receipt, Run
 
 Lines = defaultdict[str, set[int]]
 
@@ -17,6 +17,8 @@ class SeenReceipt:
     program: str = ""
     printed: str = ""
     """What that program printed, as the model saw it."""
+    printed_from_cut: bool = False
+    """It printed while it held a result that was cut, so a figure of its own may be too low."""
 
 
 @dataclass(slots=True)
@@ -25,6 +27,8 @@ class Evidence:
     folded: Lines = field(default_factory=lambda: defaultdict(set))
     """Docstring lines left out of a scope that was otherwise shown."""
     receipts: dict[str, SeenReceipt] = field(default_factory=dict)
+    runs: dict[str, Run] = field(default_factory=dict)
+    """In the order that they ran. Each may rest on what an earlier one left in the lab."""
     commits: dict[str, str] = field(default_factory=dict)
     """By full hash, what was shown of each."""
     diffs: dict[str, str] = field(default_factory=dict)
@@ -33,7 +37,7 @@ class Evidence:
     _sought: set[str] = field(default_factory=set)
 
     def add_scope(self, scope: Scope, score: float, *, guess: bool = False) -> None:
-        """A guess is a search hit of the opening query, which nobody asked for."""
+        """A guess is a search hit, a matching line or a mere signature: only a candidate."""
         if not guess:
             self._sought.add(scope.id)
         if scope.id not in self._scopes or self._scopes[scope.id].score < score:

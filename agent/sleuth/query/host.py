@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from sleuth.index.commits import CommitLog
+from sleuth.lab.protocol import Lab
 from sleuth.query import plans
 from sleuth.query.bounds import HOST_SECONDS, Deadline, QueryError
 from sleuth.query.clipping import clip
@@ -20,7 +21,8 @@ from sleuth.query.lookups import Lookups
 from sleuth.query.render.blocks import OUTLINE_ABOVE
 from sleuth.query.render.budget import Relevance
 from sleuth.query.render.page import Page, Showing
-from sleuth.query.rows import Change, Found, Receipt, Row
+from sleuth.query.rows import Change, Found, Receipt, Row, Run
+from sleuth.query.runs import Runs, run_fields
 from sleuth.query.wire import Handles
 from sleuth.store.protocol import Selection, Snapshot
 from sleuth.threads import in_thread
@@ -30,28 +32,44 @@ if TYPE_CHECKING:
 
 MAX_QUERIES = 1_000
 MAX_SHOWS = 500
-"""Both for one program."""
+MAX_RUNS = 30
+"""Each for one program."""
 
 
 class QueryHost:
     """Serves the programs of one question, from one snapshot."""
 
     def __init__(
-        self, snapshot: Snapshot, semantic: "Semantic | None" = None, log: CommitLog | None = None
+        self,
+        snapshot: Snapshot,
+        semantic: "Semantic | None" = None,
+        log: CommitLog | None = None,
+        lab: Lab | None = None,
     ) -> None:
         self.corpus = Corpus(snapshot)
         self.lookups = Lookups(self.corpus, semantic, log)
+        self.runs = Runs(lab)
         self.evidence = Evidence()
         self.earlier = Evidence()
         """What earlier turns of a conversation showed, of files that are unchanged."""
         self._handles = Handles()
         self._showings: list[Showing] = []
+        self._ran: list[Run] = []
         self._begin_program()
+
+    @property
+    def lab(self) -> Lab | None:
+        return self.runs.lab
+
+    @lab.setter
+    def lab(self, lab: Lab | None) -> None:
+        self.runs.lab = lab
 
     def fork(self, nth: int, of: int) -> "QueryHost":
         """For a specialist: the same snapshot, and evidence of its own."""
         other = QueryHost(self.corpus.snapshot)
         other.corpus, other.lookups = self.corpus, self.lookups.fork(nth, of)
+        other.runs = self.runs
         return other
 
     def gather(self, others: Sequence["QueryHost"]) -> None:
@@ -60,6 +78,8 @@ class QueryHost:
         It is evidence only as far as `take` renders it.
         """
         self._begin_program()
+        runs = [run for other in others for run in other._ran]
+        self._output += sorted(runs, key=lambda run: int(run.id[1:]))
         taken: set[object] = set()
         for other in others:
             for showing in other._showings:
@@ -81,7 +101,7 @@ class QueryHost:
         return row.strength is None or scope.end_line in self.evidence.lines[scope.file]
 
     def _begin_program(self) -> None:
-        self._output: list[list[str] | Showing] = []
+        self._output: list[list[str] | Showing | Run] = []
         self._receipts: list[Receipt] = []
         self._seconds_left = HOST_SECONDS
 
@@ -92,11 +112,27 @@ class QueryHost:
             self._output.append([text])
 
     async def request(self, message: object) -> dict[str, Any]:
-        clock, began = Deadline(self._seconds_left), time.monotonic()
         try:
-            return await in_thread(self._answer, _validated(message), clock)
+            request = _validated(message)
+            if isinstance(request, plans.RunCommand):
+                return {"value": run_fields(await self.run(request))}
+            return await self._answer_in_time(request)
         except QueryError as error:
             return {"error": str(error)}
+
+    async def run(self, request: plans.RunCommand) -> Run:
+        """Every run is shown, so a program cannot try again and keep only the one that suits."""
+        if sum(isinstance(item, Run) for item in self._output) >= MAX_RUNS:
+            raise QueryError(f"A program may run {MAX_RUNS} commands. Put the rest in one script.")
+        run = await self.runs.run(request)
+        self._output.append(run)
+        self._ran.append(run)
+        return run
+
+    async def _answer_in_time(self, request: plans.Query) -> dict[str, Any]:
+        clock, began = Deadline(self._seconds_left), time.monotonic()
+        try:
+            return await in_thread(self._answer, request, clock)
         finally:
             clock.expire()  # stops the thread, if this call was cancelled
             self._seconds_left -= time.monotonic() - began
@@ -146,9 +182,9 @@ class QueryHost:
         receipts = [seen.receipt for seen in self.evidence.receipts.values()]
         self.evidence.forget_shown()
         page = Page(self.corpus, self.evidence, budget)
-        return page.render([Showing(rows, [])], receipts, None)
+        return page.render([*self.evidence.runs.values(), Showing(rows, [])], receipts, None)
 
-    def _answer(self, request: plans.Request, clock: Deadline) -> dict[str, Any]:
+    def _answer(self, request: plans.Query, clock: Deadline) -> dict[str, Any]:
         clock.check()
         if isinstance(request, plans.Show):
             self.show(self._showing(request))
@@ -165,18 +201,28 @@ class QueryHost:
                 raise QueryError(f"No scope has the id {request.id!r}.")
             scope = scopes[0]
             return {"value": self.corpus.text(scope.file, scope.start_line, scope.end_line)}
+        if isinstance(request, plans.MoreRows):
+            return self._page(self._receipt(request.receipt), request.start)
         receipt = self.look_up(request, clock)
-        wanted = [] if isinstance(request, plans.Scopes) and request.count_only else receipt.rows
+        if isinstance(request, plans.Scopes) and request.count_only:
+            return {"receipt": receipt.id, "total": receipt.total, "rows": []}
+        return self._page(receipt, 0)
+
+    def _page(self, receipt: Receipt, start: int) -> dict[str, Any]:
+        wanted = receipt.rows[start : start + plans.PAGE_ROWS]
         rows = [self._handles.encode(row, receipt) for row in wanted]
         return {"receipt": receipt.id, "total": receipt.total, "rows": rows}
+
+    def _receipt(self, id: str) -> Receipt:
+        if id not in self.lookups.receipts:
+            raise QueryError(f"No query has the receipt {id!r}.")
+        return self.lookups.receipts[id]
 
     def _showing(self, request: plans.Show) -> Showing:
         rows: list[Row] = []
         receipts: dict[str, Receipt] = {}
         if request.receipt is not None:
-            if request.receipt not in self.lookups.receipts:
-                raise QueryError(f"No query has the receipt {request.receipt!r}.")
-            receipts[request.receipt] = self.lookups.receipts[request.receipt]
+            receipts[request.receipt] = self._receipt(request.receipt)
             rows += receipts[request.receipt].rows
         for row, receipt in map(self._handles.resolve, dict.fromkeys(request.refs)):
             rows.append(row)

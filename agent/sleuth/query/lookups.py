@@ -73,6 +73,7 @@ class Lookups:
             rows=list(rows[: plans.MAX_ROWS]),
             notes=list(dict.fromkeys(notes)),
             runners_up=run.ranked.runners_up if run.ranked else [],
+            total_is_exact=notes.total_is_exact,
             filter_words=filter_words(request),
         )
         self.receipts[receipt.id] = receipt
@@ -92,7 +93,10 @@ class Lookups:
                 return "scope", shortest_chain(corpus.snapshot, start, ends, clock, notes), None
             case plans.History():
                 target = _scopes(run, request.plan) if request.plan else request.file
-                return "commit", self.history.changes(target, request.limit, clock, notes), None
+                changes = self.history.changes(target, request.limit, clock, notes)
+                if len(changes) == request.limit:
+                    notes.cut()
+                return "commit", changes, None
             case plans.Grep():
                 return "line", *grep(corpus, request, clock, notes)
             case plans.Read():

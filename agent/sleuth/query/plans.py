@@ -11,10 +11,13 @@ MAX_COMMITS = 100
 MAX_DEPTH = 10
 MAX_STEPS = 40
 MAX_TOP_K = 200
-MAX_ROWS = 1_000
-"""The rows of one reply. A longer result is cut, and its receipt says so."""
+MAX_ROWS = 20_000
+"""The rows of one result. A longer one is cut, and its receipt says so."""
+PAGE_ROWS = 1_000
+"""The rows of one reply. The client asks for the rest when a program needs them."""
 
 Text = Annotated[str, Field(min_length=1, max_length=5_000)]
+Paths = Text | Annotated[list[Text], Field(min_length=1, max_length=PAGE_ROWS)]
 SearchMode = Literal["hybrid", "semantic", "lexical"]
 
 
@@ -69,7 +72,7 @@ Step = Filter | Named | Search | Traverse | Structure | Tests | Combine | Limit
 
 
 class Plan(_Message):
-    start: list[str] | None = Field(default=None, max_length=20 * MAX_ROWS)
+    start: list[str] | None = Field(default=None, max_length=MAX_ROWS)
     """Scope ids; None is every scope."""
     steps: list[Annotated[Step, Field(discriminator="step")]] = Field(
         default=[], max_length=MAX_STEPS
@@ -86,7 +89,9 @@ class Scopes(_Message):
 class Grep(_Message):
     op: Literal["grep"] = "grep"
     pattern: Text
-    file: Text | None = None
+    file: Paths | None = None
+    tests: bool = True
+    exclude: Paths | None = None
 
 
 class Read(_Message):
@@ -137,6 +142,23 @@ class Source(_Message):
     id: Text
 
 
+class MoreRows(_Message):
+    """The reply has the next page of a result's rows."""
+
+    op: Literal["rows"] = "rows"
+    receipt: Text
+    start: int = Field(ge=0)
+
+
+class RunCommand(_Message):
+    """The reply's `value` is the run. The lab sets the limits on these fields."""
+
+    op: Literal["run"] = "run"
+    command: str | list[str]
+    files: dict[str, str] | None = None
+    seconds: float | None = None
+
+
 class Show(_Message):
     """Make evidence of rows that the host handed out, or of a whole result by its receipt.
 
@@ -145,8 +167,8 @@ class Show(_Message):
 
     op: Literal["show"] = "show"
     receipt: Text | None = None
-    refs: list[int] = Field(default=[], max_length=20 * MAX_ROWS)
-    paths: list[str] = Field(default=[], max_length=20 * MAX_ROWS)
+    refs: list[int] = Field(default=[], max_length=MAX_ROWS)
+    paths: list[str] = Field(default=[], max_length=MAX_ROWS)
     """For plain strings picked from `rag.files()`, which have no `ref`."""
     source: bool = True
     around: int = Field(default=0, ge=0, le=50)
@@ -154,6 +176,8 @@ class Show(_Message):
 
 Lookup = Scopes | Grep | Read | Files | Overview | Imports | CallPath | History
 """The requests that leave a receipt."""
-Request = Lookup | Diff | Source | Show
+Query = Lookup | Diff | Source | MoreRows | Show
+"""The requests that the index answers."""
+Request = Query | RunCommand
 
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="op")])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sleuth.graph import Scope
 from sleuth.query.bounds import Deadline
-from sleuth.query.rows import Found
+from sleuth.query.rows import Found, Notes
 from sleuth.query.traversal import RELATIONS, Relation, Walk
 from sleuth.store.protocol import Selection, Snapshot
 
@@ -19,7 +19,7 @@ _TEST_CALL = re.compile(r"\s*(it|test|specify|scenario|TEST(_[A-Z]+)?)\b")
 
 
 def shortest_chain(
-    snapshot: Snapshot, start: list[Scope], ends: list[Scope], clock: Deadline, notes: list[str]
+    snapshot: Snapshot, start: list[Scope], ends: list[Scope], clock: Deadline, notes: Notes
 ) -> list[Found]:
     if not start or not ends:
         notes.append("An end of the path matched no scope, so this proves nothing.")
@@ -37,12 +37,13 @@ def shortest_chain(
                 chain.insert(0, reached[chain[0].vias[0].scope.id])
             links = [Found(found.scope, 0.8, found.vias[:1]) for found in chain]
             return [Found(chain[0].vias[0].scope, 0.8), *links]
-    notes += [f"No chain of up to {PATH_DEPTH} known calls was found.", *walk.notes()]
+    notes.append(f"No chain of up to {PATH_DEPTH} known calls was found.")
+    walk.report(notes)
     return []
 
 
 def tests_reaching(
-    snapshot: Snapshot, start: Sequence[Scope], clock: Deadline, notes: list[str]
+    snapshot: Snapshot, start: Sequence[Scope], clock: Deadline, notes: Notes
 ) -> list[Found]:
     """Nearest first. A function nested in a test counts as that test."""
     walk = Walk(snapshot, Relation(("calls", "references"), inbound=True), clock)
@@ -56,10 +57,8 @@ def tests_reaching(
         ids = {found.scope.parent_id for found in inner if found.scope.parent_id}
         parents = {scope.id: scope for scope in snapshot.find(Selection(ids=ids))}
         pending = [replace(f, scope=parents[id]) for f in inner if (id := f.scope.parent_id)]
-    notes += [
-        "This is a lower bound: a test may reach it in ways that leave no edge.",
-        *walk.notes(),
-    ]
+    notes.append("This is a lower bound: a test may reach it in ways that leave no edge.")
+    walk.report(notes)
     return sorted(tests.values(), key=lambda found: found.vias[0].depth)
 
 

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from sleuth.graph import Certainty, Commit, EdgeKind, Import, Scope
+from sleuth.query.clipping import clip
 
+_COMMAND_CHARS = 160
 _REPEAT_MARK = re.compile(r"#\d+")
 
 
@@ -72,6 +74,18 @@ class Change:
 Row = Found | Change | Hit | Excerpt | Import | Overview | str
 
 
+class Notes(list[str]):
+    """What one query cut, guessed or left unresolved, in sentences for its receipt."""
+
+    total_is_exact = True
+
+    def cut(self, note: str = "") -> None:
+        """There may be more results than were counted."""
+        self.total_is_exact = False
+        if note:
+            self.append(note)
+
+
 @dataclass(slots=True)
 class Receipt:
     """The host's own record of one query, which an answer cites as `[q3]`."""
@@ -85,12 +99,54 @@ class Receipt:
     runners_up: list[Found] = field(default_factory=list)
     filter_words: str = ""
     """The text of the plan's filters, which counts towards relevance."""
+    total_is_exact: bool = True
+    """False where a limit ended the count itself, so that there may be more than `total`."""
+
+    @property
+    def cut(self) -> bool:
+        """Whether `rows` may be fewer than all there are, so that no tally of them is a total."""
+        return not self.total_is_exact or len(self.rows) < self.total
 
     def __str__(self) -> str:
         counted = f"{self.total} {self.unit}{'' if self.total == 1 else 's'}"
         also = ", ".join(local_name(found.scope) for found in self.runners_up)
         notes = self.notes + ([f"Also strong in the same files: {also}."] if also else [])
         return " ".join([f"[{self.id}] {self.plan} gave {counted}.", *notes])
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The host's own record of one command in the lab, which an answer cites as `[x1]`."""
+
+    id: str
+    command: str
+    exit_code: int
+    output: str
+    files: dict[str, str] = field(default_factory=dict)
+    """What the program wrote first, by path."""
+    edited: tuple[str, ...] = ()
+    """The repository's files that had been changed by the time it ended."""
+    notes: tuple[str, ...] = ()
+
+    def heading(self) -> str:
+        """One line, for the program's author, who knows the command."""
+        command = clip(" ".join(self.command.split()), _COMMAND_CHARS)
+        wrote = [f"Written first: {clip(', '.join(self.files), 200)}."] if self.files else []
+        return " ".join([f"[{self.id}] `{command}`", self._outcome(), *wrote])
+
+    def account(self) -> str:
+        """All of it, for whoever weighs what the run proves."""
+        files = [f"The program wrote {path}:\n{text}" for path, text in self.files.items()]
+        ran = f"[{self.id}] $ {self.command}\nIt {self._outcome()}"
+        return "\n".join(
+            [*files, ran, f"Its output:\n{self.output}" if self.output else ""]
+        ).strip()
+
+    def _outcome(self) -> str:
+        said = [f"exited with {self.exit_code}{'' if self.output else ' and no output'}."]
+        if self.edited:
+            said.append(f"It ran on edited source: {clip(', '.join(self.edited), 300)}.")
+        return " ".join([*said, *self.notes])
 
 
 def local_name(scope: Scope) -> str:

@@ -1,12 +1,14 @@
 """`grep` and `read`, over the text that the snapshot holds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from sleuth.query.bounds import BadPatternError, Deadline, Pattern, QueryError
 from sleuth.query.corpus import Corpus
 from sleuth.query.plans import MAX_ROWS, Grep, Read
-from sleuth.query.rows import Excerpt, Hit
+from sleuth.query.rows import Excerpt, Hit, Notes
+from sleuth.store.protocol import Selection
 
 MAX_COUNTED_HITS = 100_000
 _FILES_AT_ONCE = 500
@@ -14,11 +16,9 @@ _PLAIN = re.compile(r"(?:\\b)?([\w \-:=,/'\"@#<>]+)(?:\\b)?")
 _PROSE = (".md", ".rst", ".txt", ".po", ".html")
 
 
-def grep(corpus: Corpus, request: Grep, clock: Deadline, notes: list[str]) -> tuple[list[Hit], int]:
+def grep(corpus: Corpus, request: Grep, clock: Deadline, notes: Notes) -> tuple[list[Hit], int]:
     """The first hits, one a line, with code before tests and prose; and how many there are."""
-    paths = corpus.paths(request.file)
-    if not paths:
-        raise QueryError(corpus.explain_absent(request.file or ""))
+    paths = _searched(corpus, request)
     plain = _PLAIN.fullmatch(request.pattern)
     literal = plain[1] if plain else None
     try:
@@ -32,15 +32,41 @@ def grep(corpus: Corpus, request: Grep, clock: Deadline, notes: list[str]) -> tu
 
     places: list[tuple[str, int, str]] = []
     total = 0
+    inline_tests = {} if request.tests else _inline_tests(corpus, paths)
     for place in clock.each(_matching_lines(corpus, paths, pattern)):
+        if any(place[1] in lines for lines in inline_tests.get(place[0], ())):
+            continue
         total += 1
         if total <= MAX_ROWS:
             places.append(place)
         elif total == MAX_COUNTED_HITS:
-            notes.append("Counting stopped there.")
+            notes.cut("Counting stopped there.")
             break
     corpus.load_scopes(path for path, _, _ in places)
     return [Hit(path, line, text, corpus.owner(path, line)) for path, line, text in places], total
+
+
+def _searched(corpus: Corpus, request: Grep) -> list[str]:
+    paths: set[str] = set()
+    for wanted in _listed(request.file) or ["."]:
+        if not (matching := corpus.paths(wanted)):
+            raise QueryError(corpus.explain_absent(wanted))
+        paths.update(matching)
+    for unwanted in _listed(request.exclude):
+        paths.difference_update(corpus.paths(unwanted))
+    return [path for path in paths if request.tests or not corpus.files[path].is_test]
+
+
+def _listed(paths: str | list[str] | None) -> list[str]:
+    return [paths] if isinstance(paths, str) else paths or []
+
+
+def _inline_tests(corpus: Corpus, paths: list[str]) -> dict[str, list[range]]:
+    """The lines of tests that stand beside the code, as in Rust."""
+    spans = defaultdict(list)
+    for scope in corpus.snapshot.find(Selection(files=paths, is_test=True)):
+        spans[scope.file].append(range(scope.start_line, scope.end_line + 1))
+    return spans
 
 
 def _matching_lines(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sleuth.graph import Certainty, Edge, EdgeKind, Scope, Site
 from sleuth.index.languages import family_of
 from sleuth.query.bounds import Deadline
-from sleuth.query.rows import Found, Via
+from sleuth.query.rows import Found, Notes, Via
 from sleuth.store.protocol import Selection, Snapshot
 
 MAX_REACHED = 20_000
@@ -84,8 +84,9 @@ class Walk:
             if self._cut or not frontier:
                 return
 
-    def notes(self) -> list[str]:
-        notes = ["The walk was cut at the host's limit, so there are more."] if self._cut else []
+    def report(self, notes: Notes) -> None:
+        if self._cut:
+            notes.cut("The walk was cut at the host's limit, so there are more.")
         count, kinds = len(self._unresolved), self._relation.kinds
         sites = f"{count} unresolved site{'' if count == 1 else 's'}"
         if self._candidates:
@@ -95,7 +96,6 @@ class Walk:
             notes.append(f"{sites} with the same name{more}.")
         elif count:
             notes.append(f"{sites} could not be followed.")
-        return notes
 
     def _with_members(self, start: Sequence[Scope]) -> list[Scope]:
         """What a class uses is what its members use."""

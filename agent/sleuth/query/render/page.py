@@ -10,7 +10,8 @@ from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
 from sleuth.query.render.blocks import Block, block_of
 from sleuth.query.render.budget import MARKER_CHARS, MAX_LINE_CHARS, LineBudget, Relevance
-from sleuth.query.rows import Found, Hit, Receipt, Row
+from sleuth.query.render.runs import run_texts, without_outputs
+from sleuth.query.rows import Found, Hit, Receipt, Row, Run
 
 _MAX_RECEIPTS = 12
 
@@ -27,10 +28,9 @@ class Showing:
 
 
 def numbered(lines: Sequence[str], numbers: Iterable[int]) -> list[str]:
-    """Lines with their numbers. Blank lines and the shared indent cost tokens and say nothing."""
+    """Lines with their numbers. Blank ones say nothing; indents let excerpts be read together."""
     kept = [(n, lines[n - 1].rstrip()) for n in sorted(numbers) if lines[n - 1].strip()]
-    indent = min((len(text) - len(text.lstrip()) for _, text in kept), default=0)
-    return [f"{number} {clip(text[indent:], MAX_LINE_CHARS)}" for number, text in kept]
+    return [f"{number} {clip(text, MAX_LINE_CHARS)}" for number, text in kept]
 
 
 def _with_gaps(lines: Sequence[str], numbers: set[int]) -> list[str]:
@@ -66,16 +66,22 @@ class Page:
 
     def render(
         self,
-        output: Sequence[str | Showing],
+        output: Sequence[str | Showing | Run],
         receipts: Sequence[Receipt],
         relevance: Relevance | None,
     ) -> str:
         showings = [item for item in output if isinstance(item, Showing)]
+        runs = [item for item in output if isinstance(item, Run)]
+        if self._quote:
+            output = [without_outputs(i, runs) if isinstance(i, str) else i for i in output]
         prints = [item for item in output if isinstance(item, str)]
         shown = {receipt.id: receipt for showing in showings for receipt in showing.receipts}
         unshown = [receipt for receipt in receipts if receipt.id not in shown and self._quote]
         self._name([*shown.values()], self._room // 4)
         footer = self._name(unshown[:_MAX_RECEIPTS], self._room // 8)
+        ran = run_texts(runs, self._room * 2 // 3 if showings or prints else self._room)
+        self._room -= sum(map(len, ran.values()))
+        self._evidence.runs.update({run.id: run for run in runs})
         print_share = min(
             1.0, max(0, self._room) / (3 if showings else 1) / max(1, sum(map(len, prints)))
         )
@@ -89,6 +95,8 @@ class Page:
         for item in output:
             if isinstance(item, Showing):
                 blocks += self._showing_lines(item, announced)
+            elif isinstance(item, Run):
+                blocks += ["", ran[item.id]]
             elif print_share < 1 and len(item) * print_share < MARKER_CHARS:
                 dropped_prints += len(item)
             elif item.strip():
@@ -101,9 +109,10 @@ class Page:
             blocks.append(f"[… the receipts of {unlisted} more queries are not listed …]")
         if lost := sum(len(s.rows) for s in showings if not self._is_mentioned(s)):
             blocks.append(f"[… {lost} more results were not shown for lack of room …]")
+        from_cut = bool(printed) and any(receipt.cut for receipt in receipts)
         for receipt in self._named.values():
             self._evidence.receipts[receipt.id] = SeenReceipt(
-                receipt, self._program, "\n".join(printed)
+                receipt, self._program, "\n".join(printed), from_cut
             )
         return "\n".join(blocks).strip("\n")
 
@@ -171,7 +180,7 @@ class Page:
         whole = all(line in block.folded or not texts[line - 1].strip() for line in absent)
         evidence.lines[block.file].update(granted)
         if block.scope:
-            guess = not self._program and (block.strength is not None or not block.span)
+            guess = block.strength is not None or not block.span or not block.rest
             evidence.add_scope(block.scope, block.score, guess=guess)
         lines = [self._heading(block, whole=whole)]
         if not granted and block.brief:
@@ -187,7 +196,7 @@ class Page:
         """The granted lines, with a marker for each gap. An outline's gaps speak for themselves."""
         texts, granted = self._corpus.lines(block.file), self._allocation.granted[block]
         wanted = sorted(
-            n for n in {*block.brief, *block.rest, *block.folded} if texts[n - 1].strip()
+            n for n in {*granted, *block.brief, *block.rest, *block.folded} if texts[n - 1].strip()
         )
 
         if not block.span:  # hits, whose surroundings may not meet
