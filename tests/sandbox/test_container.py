@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from sleuth.sandbox import container
+from sleuth.sandbox import engine
 from sleuth.sandbox.opening import open_sandbox
 from sleuth.settings import load_settings
 
@@ -218,6 +218,6 @@ async def test_a_container_that_never_started_is_removed_once_it_is_old(start, a
     left = api.create_container(os.environ["SLEUTH_TEST_IMAGE"], "none", labels=[label])["Id"]
     await start("docker")
     assert exists(api, id=left)
-    monkeypatch.setattr(container, "ABANDONED_SECONDS", -5)
+    monkeypatch.setattr(engine, "ABANDONED_SECONDS", -5)
     await start("docker")
     assert not exists(api, id=left)

@@ -1,9 +1,7 @@
 """Runs programs in a Docker container that holds no data, keys, mounts or network."""
 
 import asyncio
-import contextlib
 import json
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -30,7 +28,6 @@ from sleuth.threads import in_thread
 LABEL = "sleuth.sandbox"
 NOBODY = "65534:65534"
 START_SECONDS = 30
-ABANDONED_SECONDS = 600
 KILLED = -9
 
 
@@ -63,7 +60,7 @@ class DockerInterpreter:
         await self._load_client()
 
     def _create_and_start(self, api: docker.APIClient) -> None:
-        _remove_abandoned(api)
+        engine.remove_abandoned(api, LABEL)
         runner = (asset_folder("sandbox") / "runner.py").read_text(encoding="utf-8")
         api.create_container(
             self._image,
@@ -144,11 +141,7 @@ class DockerInterpreter:
         if self._pipe:
             self._pipe.close()
         if self._launch:
-            # It may be gone or going already; so may the engine, which then removes it itself.
-            with contextlib.suppress(*engine.ENGINE_ERRORS):
-                api.remove_container(self._container, force=True)
-            with contextlib.suppress(*engine.ENGINE_ERRORS):
-                api.wait(self._container, timeout=engine.CONNECT_SECONDS, condition="removed")
+            engine.remove_container(api, self._container)
         api.close()
 
 
@@ -169,14 +162,6 @@ def _isolation(api: docker.APIClient, limits: Limits) -> Any:
         ulimits=[Ulimit(name="core", soft=0, hard=0), Ulimit(name="nofile", soft=256, hard=256)],
         log_config=LogConfig(type="none"),  # or the engine would store the source that passes
     )
-
-
-def _remove_abandoned(api: docker.APIClient) -> None:
-    """A host killed between creating a container and starting it leaves one that never ran."""
-    with contextlib.suppress(*engine.ENGINE_ERRORS):
-        for found in api.containers(all=True, filters={"label": LABEL, "status": "created"}):
-            if found["Created"] < time.time() - ABANDONED_SECONDS:
-                api.remove_container(found["Id"])
 
 
 class _Output:

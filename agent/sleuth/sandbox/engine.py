@@ -1,6 +1,7 @@
 """Reaches the Docker engine, and makes sure that it has the image."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,7 @@ from sleuth.threads import in_thread
 
 CONNECT_SECONDS = 5
 CALL_SECONDS = 30
+ABANDONED_SECONDS = 600
 PULL_SILENCE_SECONDS = 60.0
 PROGRESS_SECONDS = 2.0
 ENGINE_ERRORS = (DockerException, HTTPError, OSError, ValueError)
@@ -38,6 +40,22 @@ def connect() -> docker.APIClient:
 
 def reason(error: Exception) -> str:
     return one_line(error.explanation or error if isinstance(error, APIError) else error)
+
+
+def remove_container(api: docker.APIClient, name: str) -> None:
+    """It may be gone or going already; so may the engine, which then removes it itself."""
+    with contextlib.suppress(*ENGINE_ERRORS):
+        api.remove_container(name, force=True)
+    with contextlib.suppress(*ENGINE_ERRORS):
+        api.wait(name, timeout=CONNECT_SECONDS, condition="removed")
+
+
+def remove_abandoned(api: docker.APIClient, label: str) -> None:
+    """A host killed between creating a container and starting it leaves one that never ran."""
+    with contextlib.suppress(*ENGINE_ERRORS):
+        for found in api.containers(all=True, filters={"label": label, "status": "created"}):
+            if found["Created"] < time.time() - ABANDONED_SECONDS:
+                api.remove_container(found["Id"])
 
 
 async def ensure_image(api: docker.APIClient, image: str, notify: Callable[[str], None]) -> None:
