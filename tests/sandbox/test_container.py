@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from sleuth.sandbox import engine
+from sleuth.sandbox import container, engine
 from sleuth.sandbox.opening import open_sandbox
 from sleuth.settings import load_settings
 
