@@ -1,11 +1,11 @@
 """`Sleuth`: everything that the commands do, from Python."""
 
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping
 from contextlib import aclosing, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sleuth.errors import SleuthError, UsageError, checked_text
+from sleuth.errors import SleuthError, UsageError, checked_text, validated
 from sleuth.index.refresh import Progress, no_progress
 from sleuth.settings import Settings, load_settings
 from sleuth.workspace import operations
@@ -13,8 +13,8 @@ from sleuth.workspace.operations import IndexReport, QueryReport, SearchReport
 from sleuth.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
+    from sleuth.lab.images import Record
+    from sleuth.lab.protocol import Command, LabRun
     from sleuth.research.question import Question
     from sleuth.research.result import Result
     from sleuth.runs.events import Event
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from sleuth.state.runs import Mark, Runs
 
 T = TypeVar("T")
-M = TypeVar("M", bound="BaseModel")
 
 
 class Sleuth:
@@ -60,7 +59,7 @@ class Sleuth:
         from sleuth.research.approach import Approach
         from sleuth.research.question import Question
 
-        how = _validated(Approach, deep=deep, mode=mode, ask_back=ask_back)
+        how = validated(Approach, deep=deep, mode=mode, ask_back=ask_back)
         message = checked_text(question, "question")
         return self._events(
             Question(message=message, deep=how.deep, research_mode=how.mode, ask_back=how.ask_back)
@@ -125,7 +124,7 @@ class Sleuth:
         from sleuth.query.plans import Search
 
         text = checked_text(text, "search")
-        step = _validated(Search, text=text, top_k=top_k, mode=mode, alpha=alpha)
+        step = validated(Search, text=text, top_k=top_k, mode=mode, alpha=alpha)
         return operations.search(self._workspace, step, progress=progress)
 
     def query(self, code: str, *, progress: Progress = no_progress) -> QueryReport:
@@ -134,6 +133,39 @@ class Sleuth:
 
         sandboxes = SandboxPool(self.settings)
         return _wait_for(lambda: operations.run_program(self._workspace, sandboxes, code, progress))
+
+    def setup_lab(
+        self,
+        image: str | None = None,
+        command: str | None = None,
+        *,
+        show: Callable[[str], None] = lambda _: None,
+    ) -> "Record":
+        """Make the lab's image. Unlike the command, it does not ask before it runs the install."""
+        from sleuth.lab.setup import build, propose
+
+        if (repository := self._workspace.repository) is None:
+            raise UsageError("The lab needs a checkout, and only the shared index has this code.")
+        plan = propose(repository, self.settings, image, command)
+        return build(plan, repository, self.settings, show)
+
+    def run_in_lab(
+        self,
+        command: "Command",
+        files: Mapping[str, str] | None = None,
+        seconds: float | None = None,
+    ) -> "LabRun":
+        """Run one command as `rag.run` would, in a container of its own."""
+        from sleuth.lab.opening import open_lab
+
+        async def run() -> "LabRun":
+            lab = open_lab(self._workspace.repository, self.settings)
+            try:
+                return await lab.run(command, files, seconds)
+            finally:
+                await lab.close()
+
+        return _wait_for(run)
 
     def export(self, *, progress: Progress = no_progress) -> Iterator[dict[str, object]]:
         """Every scope, then every edge."""
@@ -150,16 +182,6 @@ def saved_runs(settings: Settings) -> "Iterator[Runs]":
 
     with closing(open_state(settings)) as database:
         yield Runs(database, settings.tenant)
-
-
-def _validated(shape: type[M], **fields: object) -> M:
-    from pydantic import ValidationError
-
-    try:
-        return shape.model_validate(fields)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise UsageError(f"Wrong value for {problem['loc'][0]}: {problem['msg']}.") from None
 
 
 async def _result_of(stream: "AsyncGenerator[Event, None]") -> "Result":

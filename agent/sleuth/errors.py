@@ -3,6 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+M = TypeVar("M", bound="BaseModel")
 
 MAX_QUESTION_CHARS = 5_000
 
@@ -31,6 +37,10 @@ class NotFound(FieldError):
     """The field names something that does not exist."""
 
 
+class Forbidden(FieldError):
+    """The field asks for something that the server's owner has not allowed."""
+
+
 class Overloaded(SleuthError):
     """Too much is running or waiting. The same request can succeed later."""
 
@@ -50,6 +60,18 @@ def checked_text(text: str, what: str, limit: int = MAX_QUESTION_CHARS) -> str:
             f"The {what} has {len(text):,} characters, and the limit is {limit:,}. Shorten it."
         )
     return text
+
+
+def validated(shape: type[M], **fields: object) -> M:
+    from pydantic import ValidationError
+
+    try:
+        return shape.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        field = str(next(iter(problem["loc"]), "the request"))
+        raise FieldError(field, f"Wrong value for {field}: {cause}.") from None
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from sleuth.cli.options import (
     Exclude,
     Include,
     Json,
+    Lab,
     Repo,
     ResearchMode,
     SandboxChoice,
@@ -40,6 +41,7 @@ def ask(
     deep: Deep = False,
     mode: ResearchMode = "code",
     ask_back: AskBack = None,
+    lab: Lab = None,
     sandbox: SandboxChoice = None,
     max_rounds: Annotated[
         int | None, Option(help="Programs to run.", show_default="5; 12 if it is broad")
@@ -61,6 +63,7 @@ def ask(
         repo,
         model=model,
         judge_model=judge_model,
+        lab=lab,
         sandbox=sandbox,
         max_rounds=max_rounds,
         max_tokens=max_tokens,
@@ -82,12 +85,13 @@ def reply(
     text: Annotated[str, Argument(help="An option's number, or your own words.")],
     repo: Repo = None,
     model: Annotated[str | None, Option(metavar="PROVIDER:NAME")] = None,
+    lab: Lab = None,
     sandbox: SandboxChoice = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
     """Reply to the model's question, and go on with that run."""
-    sleuth = Sleuth(repo, model=model, sandbox=sandbox)
+    sleuth = Sleuth(repo, model=model, lab=lab, sandbox=sandbox)
     _report(_watch(sleuth.stream_reply(run_id, text), verbose), sleuth, as_json)
 
 

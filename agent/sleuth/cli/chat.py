@@ -11,6 +11,7 @@ from sleuth.cli.options import (
     Deep,
     Exclude,
     Include,
+    Lab,
     Repo,
     ResearchMode,
     SandboxChoice,
@@ -43,6 +44,7 @@ def chat(
     deep: Deep = False,
     mode: ResearchMode = "code",
     ask_back: AskBack = None,
+    lab: Lab = None,
     sandbox: SandboxChoice = None,
     include: Include = None,
     exclude: Exclude = None,
@@ -58,7 +60,9 @@ def chat(
 
     if sum([resume, conversation is not None, listing, delete is not None]) > 1:
         raise UsageError("Give only one of --resume, --conversation, --list and --delete.")
-    settings = load_settings(model=model, sandbox=sandbox, include=include, exclude=exclude)
+    settings = load_settings(
+        model=model, lab=lab, sandbox=sandbox, include=include, exclude=exclude
+    )
     display = Display(as_json=as_json, verbose=verbose, debug=debug or None)
     may_ask = sys.stdin.isatty() and sys.stdout.isatty() if ask_back is None else ask_back
     approach = Approach(deep=deep, mode=mode, ask_back=may_ask)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from sleuth.cli.options import Exclude, Include, Json, Repo, SandboxChoice
+from sleuth.cli.options import Exclude, Include, Json, Lab, Repo, SandboxChoice
 from sleuth.cli.progress import progress_bar
 from sleuth.cli.terminal import out, out_json, say, say_all
 from sleuth.client import Sleuth
@@ -79,6 +79,7 @@ def query(
     file: Annotated[str | None, Argument(help="A program, or - for standard input.")] = None,
     code: Annotated[str | None, Option("--code", "-c", help="The program itself.")] = None,
     repo: Repo = None,
+    lab: Lab = None,
     sandbox: SandboxChoice = None,
     include: Include = None,
     exclude: Exclude = None,
@@ -88,7 +89,7 @@ def query(
     if (file is None) == (code is None):
         raise UsageError("Give one program: a FILE, or -c CODE.")
     program = code or "" if file is None else _read_program(file)
-    sleuth = Sleuth(repo, sandbox=sandbox, include=include, exclude=exclude)
+    sleuth = Sleuth(repo, lab=lab, sandbox=sandbox, include=include, exclude=exclude)
     with progress_bar() as progress:
         report = sleuth.query(program, progress=progress)
     say_all(report.notes or [f"Ran in the {report.sandbox} sandbox."])

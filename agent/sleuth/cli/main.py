@@ -18,6 +18,7 @@ from sleuth.cli import (
     evaluate,
     examples,
     graph,
+    lab,
     mcp,
     repos,
     runs,
@@ -48,6 +49,7 @@ for front in (chat.chat, serve.serve, worker.worker, mcp.mcp):
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.compare)
 app.command()(evaluate.stats)
+app.add_typer(lab.app, name="lab")
 app.add_typer(runs.app, name="runs")
 app.add_typer(examples.app, name="examples")
 app.add_typer(repos.app, name="repos")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sleuth.cli.options import SandboxChoice
+from sleuth.cli.options import Lab, SandboxChoice
 
 
 def mcp(
@@ -18,9 +18,10 @@ def mcp(
     model: Annotated[
         str | None, Option(help="The model that `ask` uses.", metavar="PROVIDER:NAME")
     ] = None,
+    lab: Lab = None,
     sandbox: SandboxChoice = None,
 ) -> None:
     """Serve an editor over the Model Context Protocol, on stdin and stdout."""
     from sleuth.server.mcp.stdio import serve
 
-    serve(repo or [], model=model, sandbox=sandbox)
+    serve(repo or [], model=model, lab=lab, sandbox=sandbox)

@@ -61,6 +61,8 @@ class Question(BaseModel):
     deep: bool = False
     research_mode: Mode = "code"
     ask_back: bool = False
+    lab: bool | None = None
+    """None follows the setting `lab`. True is refused where that is off."""
     reply_to: str | None = None
     """A run that asked back. It goes on as it began, and by default in its conversation."""
 

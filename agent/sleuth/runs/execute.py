@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
 from sleuth.chat.calls import Calls
@@ -13,6 +13,7 @@ from sleuth.chat.routing import Route, route_message
 from sleuth.errors import SleuthError, UsageError
 from sleuth.judge.relevance import Relevance
 from sleuth.judge.verdict import Citation
+from sleuth.lab.opening import open_lab
 from sleuth.llm.protocol import Model, Models
 from sleuth.llm.secrets import redact, redacted_json
 from sleuth.query.corpus import Corpus
@@ -147,12 +148,15 @@ class _Run:
             self._emit(events.Results(round=0, text=result.evidence))
             self._notes += NO_MODEL
         else:
-            sandboxes = Sandboxes(self._services.sandboxes, self._sandbox_progress)
-            try:
+            async with AsyncExitStack() as stack:
+                if self._services.uses_lab(self._question.lab):
+                    repository, notify = self._workspace.repository, self._notes.append
+                    host.lab = open_lab(repository, self._settings, notify)
+                    stack.push_async_callback(host.lab.close)
+                sandboxes = Sandboxes(self._services.sandboxes, self._sandbox_progress)
+                stack.push_async_callback(sandboxes.close)
                 found = await self._researcher(host, models, sandboxes, background).run()
                 result.sandbox = await sandboxes.name()
-            finally:
-                await sandboxes.close()
             if result.sandbox == "monty" and found.rounds and sandboxes.last_word:
                 self._notes.append(sandboxes.last_word)
             result.model = models[0].name

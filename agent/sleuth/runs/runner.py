@@ -75,6 +75,7 @@ async def admit(
         begin = store.new if question.new_conversation else store.current_or_new
         return asked, begin(question.client).id
 
+    services.uses_lab(question.lab)
     await services.check_tokens()
     await services.count_request()
     asked, conversation_id = await in_thread(place)

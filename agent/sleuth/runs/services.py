@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Self
 
 from sleuth.chat.config import ConfigFile, ConfigStore, ConfigTable
-from sleuth.errors import SleuthError
+from sleuth.errors import Forbidden, SleuthError
 from sleuth.llm import providers
 from sleuth.llm.protocol import Model, ModelError, Models, Reply, Request, Retrying
 from sleuth.llm.usage import estimate_tokens
@@ -147,6 +147,15 @@ class Services:
         """Tokens count even for a job that has passed to another worker."""
         assert self.tenant
         return Quota(self._tenants_database(), self.tenant)
+
+    def uses_lab(self, wanted: bool | None) -> bool:
+        """A request can do without the lab, but only the settings can allow it."""
+        if wanted and not self.settings.lab:
+            cure = "`sleuth tenant update --set lab=true`" if self.tenant else "--lab"
+            raise Forbidden(
+                "lab", f"The lab is off here. The server's owner allows it with {cure}."
+            )
+        return self.settings.lab and wanted is not False
 
     async def check_tokens(self) -> None:
         if self.tenant and self.tenant.terms.tokens_per_day:

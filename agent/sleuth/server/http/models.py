@@ -110,6 +110,9 @@ class ChatRequest(SearchRequest):
     deep: bool = Field(False, description="Split a broad question between specialists.")
     mode: Mode = Field("code", description="Whether the model writes programs or calls tools.")
     ask_back: bool = Field(False, description="Somebody can reply, so the result may be an `ask`.")
+    lab: bool | None = Field(
+        None, description="Whether programs may run the code. By default, if the owner allows it."
+    )
     reply_to: str | None = Field(
         None,
         max_length=64,

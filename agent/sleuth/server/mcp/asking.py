@@ -5,10 +5,10 @@ from contextlib import suppress
 import anyio
 
 from sleuth.chat.records import TurnResult
-from sleuth.errors import NotFound, SleuthError, UsageError, checked_text
+from sleuth.errors import NotFound, SleuthError, UsageError, checked_text, validated
 from sleuth.judge.verdict import Citation, Verdict
 from sleuth.query.clipping import clip
-from sleuth.research.approach import Approach, AskBack
+from sleuth.research.approach import AskBack
 from sleuth.research.events import Step
 from sleuth.research.question import Question
 from sleuth.runs.events import Cancelled, Done, Failed
@@ -26,33 +26,19 @@ _REASON_CHARS = 500
 _WITHOUT_MODEL = "`query`, `search` and `read` need no model."
 
 
-async def ask(
-    runtime: Runtime,
-    call: Call,
-    repo: str | None,
-    question: str,
-    conversation_id: str | None,
-    approach: Approach,
-    reply_to: str | None,
-) -> Answer:
-    message = checked_text(question, "question")
-    request = Question(
-        message=message,
-        conversation_id=conversation_id or None,
-        client=_CLIENT,
-        new_conversation=True,
-        deep=approach.deep,
-        research_mode=approach.mode,
-        ask_back=approach.ask_back,
-        reply_to=reply_to or None,
-    )
+def question_of(text: str, **options: object) -> Question:
+    message = checked_text(text, "question")
+    return validated(Question, message=message, client=_CLIENT, new_conversation=True, **options)
+
+
+async def ask(runtime: Runtime, call: Call, repo: str | None, request: Question) -> Answer:
     try:
         workspace = await runtime.workspace_for(request, repo)
     except NotFound as error:
         if error.field != "conversation_id":
             raise
         raise UsageError(
-            f"This repository has no conversation {str(conversation_id)[:64]!r}. "
+            f"This repository has no conversation {str(request.conversation_id)[:64]!r}. "
             "Leave `conversation_id` out to start a new one."
         ) from None
     run = await runtime.runner.start(request, workspace, runtime.services)

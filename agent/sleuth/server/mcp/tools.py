@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, TextContent
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sleuth.errors import UsageError
 from sleuth.server.mcp.call import Call
@@ -24,8 +24,11 @@ Started = Callable[[Context], Coroutine[Any, Any, "Runtime"]]
 """Gives the runtime that a call may use."""
 
 Repo = Annotated[
-    str | None, Field(description="A registered name, not a path. Needed if there are several.")
+    str | None,
+    BeforeValidator(lambda name: (name.strip() or None) if isinstance(name, str) else name),
+    Field(description="A registered name, not a path. Needed if there are several."),
 ]
+Lab = Annotated[bool | None, Field(description="Run code. By default, if the server allows it.")]
 Filters = Annotated[
     dict[str, Any] | None,
     Field(description='Scope fields, like {"file": {"glob": "src/*"}, "is_test": false}.'),
@@ -55,10 +58,10 @@ class Tools:
         ] = "code",
         ask_back: Annotated[bool, Field(description="Let it ask which thing is meant.")] = False,
         reply_to: Annotated[str | None, Field(description="The run that is waiting.")] = None,
+        lab: Lab = None,
         repo: Repo = None,
     ) -> Annotated[CallToolResult, Answer]:
         runtime, call = await self._begin(context)
-        from sleuth.research.approach import Approach
         from sleuth.server.mcp import asking
 
         if reply_to and question is None:
@@ -67,10 +70,16 @@ class Tools:
             return _sent(await asking.poll(runtime, call, run_id, question))
         if question is None:
             raise UsageError("Give a `question`, or the `run_id` of one that is running.")
-        approach = Approach(deep=deep, mode=mode, ask_back=ask_back)
-        return _sent(
-            await asking.ask(runtime, call, repo, question, conversation_id, approach, reply_to)
+        request = asking.question_of(
+            question,
+            conversation_id=conversation_id or None,
+            deep=deep,
+            research_mode=mode,
+            ask_back=ask_back,
+            reply_to=reply_to or None,
+            lab=lab,
         )
+        return _sent(await asking.ask(runtime, call, repo, request))
 
     async def query(
         self,

@@ -73,6 +73,7 @@ async def _start(body: ChatRequest, runtime: Runtime, caller: Caller) -> LiveRun
             deep=body.deep,
             research_mode=body.mode,
             ask_back=body.ask_back,
+            lab=body.lab,
             reply_to=body.reply_to,
         )
 
