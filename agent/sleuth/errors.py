@@ -75,14 +75,14 @@ def validated(shape: type[M], **fields: object) -> M:
 
 
 @contextmanager
-def needs_extra(what: str) -> Iterator[None]:
-    """Around an import of what only the `cluster` extra installs."""
+def needs_extra(what: str, extra: str = "cluster") -> Iterator[None]:
+    """Around an import of what only an extra installs."""
     try:
         yield
     except ImportError as error:
         raise SleuthError(
             f"{what} needs the package {error.name or 'psycopg'!r}. Install Sleuth with its "
-            "`cluster` extra, as in `pip install '.[cluster]'`."
+            f"`{extra}` extra, as in `pip install '.[{extra}]'`."
         ) from None
 
 
