@@ -47,8 +47,8 @@ def cited(host, answer):
     return [(c.label, c.verified) for mark in marks for c in mark.citations]
 
 
-async def judged(host, answer, judge=rulings, tokens=50_000):
-    script = Script(judge=judge)
+async def judged(host, answer, judge=rulings, tokens=50_000, window=200_000):
+    script = Script(judge=judge, context_tokens=window)
     judgement = await Judge(script, "Why `asked_name`?", host.corpus, host.evidence).judge(
         answer, tokens
     )
@@ -73,6 +73,18 @@ async def judged(host, answer, judge=rulings, tokens=50_000):
         ("[commit:1a2b3c4]", [("commit:1a2b3c4", False)]),
         ("[doc.py:1-33]", [("doc.py:1-33", True)]),
         ("[doc.py:15-20]", [("doc.py:15-20", False)]),
+        ("[a.py](src/a.py#L10-L20)", [("src/a.py:10-20", False)]),
+        ("[it](auth.py#L81) [web](https://example.com/a.py#L1)", [("auth.py:81", True)]),
+        ("See src/a.py, lines 10-20.", [("src/a.py:10-20", False)]),
+        ("In `auth.py` (lines 81 to 82).", [("auth.py:81-82", True)]),
+        ("Line 3 of `ghost.py` says so.", [("ghost.py:3", False)]),
+        ("`conf/a.ini:10-20`", [("conf/a.ini:10-20", False)]),
+        ("```\nx = 1  # src/a.py:10-20\nat b.py:3\n```", [("src/a.py:10-20", False)]),
+        ("[v2.1:src/a.py:1-2, 4]", [("v2.1:src/a.py:1-2", False), ("v2.1:src/a.py:4", False)]),
+        ("[auth.py:81, auth.py:83]", [("auth.py:81", True), ("auth.py:83", True)]),
+        ("[x1]", [("x1", False)]),
+        ("items[self.start:10], rows[page.first:10], a[n/2:10], points[x1]", []),
+        ("http://localhost:80/a.py:3 and docker.io/library/python:3", []),
         ("items[start:10], `a[self.n:3]`, [1:2]\n```\nx[a.b:1]\n```", []),
     ],
 )
@@ -84,14 +96,24 @@ def test_a_citation_is_verified_only_if_it_was_shown(host, answer, expected):
     ("answer", "expected"),
     [
         ("One [q1]. Two. [q2] Three.", [("One [q1].", 1), ("Two. [q2]", 1), ("Three.", 1)]),
-        ("One. Two, e.g. `a. b` [q1].", [("One. Two, e.g. `a. b` [q1].", 1)]),
-        ("# Title\n\nBare.\n\n- A [q1]\n- B", [("Bare.", 0), ("- A [q1]", 1), ("- B", 0)]),
+        ("One. Two, e.g. `a. b` [q1].", [("One.", 1), ("Two, e.g. `a. b` [q1].", 1)]),
+        (
+            "# Title\n\nBare.\n\n- A [q1]\n- B",
+            [("# Title", 0), ("Bare.", 0), ("- A [q1]", 1), ("- B", 0)],
+        ),
         ("These [q1]:\n- A\n\nBare.", [("These [q1]:", 1), ("- A", 1), ("Bare.", 0)]),
         ("Two ways:\n- A [q1]\n- B [q2]", [("Two ways:", 2), ("- A [q1]", 1), ("- B [q2]", 1)]),
         ("| A | B |\n|---|---|\n| 1 | x [q1] |", [("| 1 | x [q1] |", 1)]),
         ("## Tax is never rounded\n\nSo [q1].", [("## Tax is never rounded", 0), ("So [q1].", 1)]),
         ("So:\n\n```\na. b\n\nc\n```\n[q1]", [("So:\n\n```\na. b\n\nc\n```\n[q1]", 1)]),
-        ("It is 3 [q1]. It is 4. Next [q2].", [("It is 3 [q1].", 1), ("It is 4. Next [q2].", 1)]),
+        (
+            "It is 3 [q1]. It is 4. Next [q2].",
+            [("It is 3 [q1].", 1), ("It is 4.", 1), ("Next [q2].", 1)],
+        ),
+        ("- A\n- B\n\nSources: [q1] [q2]", [("- A", 2), ("- B\n\nSources: [q1] [q2]", 2)]),
+        ("1. A. B [q1].", [("1. A.", 1), ("B [q1].", 1)]),
+        ("## A\nB [q1].", [("## A", 0), ("B [q1].", 1)]),
+        ("A [general knowledge]. B [q1].", [("A [general knowledge].", 0), ("B [q1].", 1)]),
         ("一つ [q1]。二つ [q2]。", [("一つ [q1]。", 1), ("二つ [q2]。", 1)]),
     ],
 )
@@ -115,7 +137,7 @@ def by_word(text):
 @pytest.mark.parametrize(
     ("statuses", "valid", "score"),
     [
-        ("supported supported unsupported", True, 2 / 3),
+        ("supported supported unsupported", False, 2 / 3),
         ("supported unsupported", False, 0.5),
         ("supported supported supported contradicted", False, 0.75),
         ("supported unsure", False, 0.5),
@@ -158,11 +180,13 @@ async def test_the_judge_sees_the_program_behind_a_computed_figure(host):
     assert "print(len(rag.files()) // 2)" in request
 
 
-async def test_long_evidence_is_split_over_calls_and_none_is_lost(host):
+async def test_for_a_small_window_evidence_is_split_over_calls_and_none_is_lost(host):
     def only_the_end(text):
         return rulings(text, lambda _: "supported" if "value_299" in text else "unsupported")
 
-    verdict, requests = await judged(host, "It ends so [long.py:1-300].", only_the_end)
+    verdict, requests = await judged(
+        host, "It ends so [long.py:1-300].", only_the_end, window=8_192
+    )
     sources = ["".join(re.findall(r'<source .*?">\n(.*?)\n</source>', r, re.S)) for r in requests]
     assert max(map(len, sources)) <= 6_000
     assert "".join(sources).count("value_") == 300

@@ -1,17 +1,37 @@
-"""Packs statements and their evidence into calls that a small model can read."""
+"""Packs statements and their evidence into calls, in which each source stands once."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from sleuth.judge.citations import within
+from sleuth.judge.finder import lines_of
 from sleuth.judge.statements import Statement
 from sleuth.judge.verdict import Citation
+from sleuth.query.corpus import Corpus
 
-MAX_EVIDENCE_CHARS = 6_000
-MAX_STATEMENTS = 24
+SMALL_WINDOW = 16_000
+"""In tokens. A judge with less reads a little at a time."""
+
+Lines = dict[tuple[str, int], str]
+"""Text by its file and line; or by the label of a record, and its place there counted down."""
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Limits(NamedTuple):
+    evidence_chars: int
+    statements: int
+    context_chars: int
+    """Of the answer's other text, before each claim."""
+
+    @classmethod
+    def of(cls, context_tokens: int) -> "Limits":
+        if context_tokens < SMALL_WINDOW:
+            return cls(6_000, 24, 200)
+        return cls(min(context_tokens, 120_000), 100, min(context_tokens // 4, 20_000))
+
+
+class Source(NamedTuple):
     label: str
     text: str
     within: str | None
@@ -19,53 +39,85 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """A statement against all of its evidence, or against one part of evidence that is too long."""
+    """A statement, with all that the judge is to read for it."""
 
     statement: Statement
-    sources: tuple[Source, ...]
+    found: tuple[Citation, ...] = ()
+    """Lines that it does not cite, which were looked up for it."""
+    absent: tuple[str, ...] = ()
+    """Its names and quotations that the repository does not have."""
 
 
 @dataclass(slots=True)
 class Batch:
     checks: list[Check] = field(default_factory=list)
+    lines: Lines = field(default_factory=dict)
 
-    @property
-    def sources(self) -> list[Source]:
-        return list(dict.fromkeys(source for check in self.checks for source in check.sources))
+    def sources(self, corpus: Corpus) -> Iterator[Source]:
+        """Ranges that touch or overlap are one source."""
+        numbers = defaultdict(list)
+        for name, number in self.lines:
+            numbers[name].append(number)
+        for name, held in numbers.items():
+            if held[0] < 0:
+                yield Source(name, "\n".join(self.lines[name, n] for n in held), None)
+                continue
+            for run in _runs(sorted(held), corpus.lines(name)):
+                label = f"{name}:{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "")
+                text = "\n".join(self.lines[name, number] for number in run)
+                yield Source(label, text, within(corpus, name, run))
 
-    def fits(self, check: Check) -> bool:
-        size = _size({*self.sources, *check.sources})
-        return len(self.checks) < MAX_STATEMENTS and size <= MAX_EVIDENCE_CHARS
+    def has_shown(self, cited: Citation) -> bool:
+        if not cited.file:
+            return (cited.label, -1) in self.lines
+        lines = sorted(lines_of(cited))
+        return bool(lines) and lines[0] in self.lines and lines[-1] in self.lines
 
 
-def pack(statements: Sequence[Statement]) -> list[Batch]:
+def pack(checks: Sequence[Check], limits: Limits) -> list[Batch]:
+    """A check whose evidence is too long for one call is put to each part of it."""
     batches: list[Batch] = []
-    for check in (check for statement in statements for check in _checks(statement)):
-        batch = next((batch for batch in batches if batch.fits(check)), None)
-        if batch is None:
-            batches.append(batch := Batch())
-        batch.checks.append(check)
+    for check in checks:
+        for part in _parts(check, limits.evidence_chars):
+            last = batches[-1] if batches else None
+            if not (
+                last
+                and check not in last.checks
+                and len(last.checks) < limits.statements
+                and _size(last.lines | part) <= limits.evidence_chars
+            ):
+                batches.append(Batch())
+            batches[-1].checks.append(check)
+            batches[-1].lines |= part
     return batches
 
 
-def _checks(statement: Statement) -> Iterator[Check]:
-    group: list[Source] = []
-    for source in (s for c in statement.citations if c.verified for s in _sources(c)):
-        if _size({*group, source}) > MAX_EVIDENCE_CHARS:
-            yield Check(statement, tuple(group))
-            group = []
-        group.append(source)
-    yield Check(statement, tuple(group))
+def _parts(check: Check, chars: int) -> Iterator[Lines]:
+    lines: Lines = {}
+    for cited in (*check.statement.citations, *check.found):
+        for at, text in enumerate(cited.text.split("\n") if cited.verified else (), 1):
+            number = int(text.partition(" ")[0]) if cited.file else -at
+            lines[cited.file or cited.label, number] = text[: chars - 1]
+    part: Lines = {}
+    size = 0
+    for place, text in lines.items():
+        if size + len(text) + 1 > chars:
+            yield part
+            part, size = {}, 0
+        part[place] = text
+        size += len(text) + 1
+    yield part
 
 
-def _sources(citation: Citation) -> Iterator[Source]:
-    text, part = citation.text, 1
-    while len(text) > MAX_EVIDENCE_CHARS:
-        cut = text.rfind("\n", 1, MAX_EVIDENCE_CHARS) + 1 or MAX_EVIDENCE_CHARS
-        yield Source(f"{citation.label} (part {part})", text[:cut], citation.within)
-        text, part = text[cut:], part + 1
-    yield Source(citation.label + (f" (part {part})" if part > 1 else ""), text, citation.within)
+def _runs(numbers: list[int], lines: list[str]) -> Iterator[list[int]]:
+    run = numbers[:1]
+    for number in numbers[1:]:
+        if any(line.strip() for line in lines[run[-1] : number - 1]):
+            yield run
+            run = []
+        run.append(number)
+    yield run
 
 
-def _size(sources: set[Source]) -> int:
-    return sum(len(source.text) for source in sources)
+def _size(lines: Lines) -> int:
+    return sum(len(text) + 1 for text in lines.values())

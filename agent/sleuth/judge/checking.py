@@ -1,21 +1,33 @@
 """One call to the judging model: the request, and the reading of its reply."""
 
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from posixpath import commonpath, dirname
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from sleuth.judge.batches import Batch
+from sleuth.judge.batches import Batch, Check, Source
+from sleuth.judge.references import Reference
+from sleuth.judge.statements import without_citations
 from sleuth.llm.protocol import Message, Request
 from sleuth.llm.text import as_data, read_json
+from sleuth.query.clipping import clip
 from sleuth.resources import render_prompt
 
-_TOKENS_A_CLAIM = 70
+_TOKENS_A_CLAIM = 45
+_LISTS = ("supported", "no_fact", "general")
 
 
 class Ruling(BaseModel):
     id: int
-    status: Literal["supported", "unsupported", "contradicted", "no_fact"]
+    status: Literal["supported", "unsupported", "contradicted", "no_fact", "general"]
     reason: str = ""
+    cite: str | None = None
+    """What proves the claim, where its own citations do not."""
+    look: str = ""
+    """What would settle a claim in doubt."""
+    outside: bool = False
+    """The names that the repository lacks are not put forward as its own."""
 
     @field_validator("status", mode="before")
     @classmethod
@@ -23,18 +35,86 @@ class Ruling(BaseModel):
         word = status.strip().lower().replace(" ", "_") if isinstance(status, str) else status
         return "unsupported" if word in ("unsure", "uncertain", "unclear", "partial") else word
 
-    @field_validator("reason", mode="before")
+    @field_validator("reason", "look", mode="before")
     @classmethod
-    def _as_text(cls, reason: object) -> str:
-        return str(reason or "")[:400]
+    def _as_text(cls, text: object) -> str:
+        return (", ".join(map(str, text)) if isinstance(text, list) else str(text or ""))[:400]
+
+    @field_validator("cite", mode="before")
+    @classmethod
+    def _as_labels(cls, cite: object) -> str | None:
+        labels = cite if isinstance(cite, list) else [cite]
+        return None if cite is None else "; ".join(str(each).strip("[] ") for each in labels)[:800]
+
+    @field_validator("outside", mode="before")
+    @classmethod
+    def _only_true_is_true(cls, outside: object) -> bool:
+        return outside is True
 
 
-def request_for(batch: Batch, question: str) -> Request:
+class Text(NamedTuple):
+    """What is judged."""
+
+    question: str
+    answer: str
+    references: tuple[Reference, ...]
+
+
+class _Entry(NamedTuple):
+    before: str
+    text: str
+    cites: str
+    found: str
+    absent: str
+
+
+def request_for(
+    batch: Batch, sources: Sequence[Source], text: Text, context_chars: int, *, again: bool
+) -> Request:
+    """The claims stand in their places in the answer, so that each is read in its context."""
+    end = batch.checks[-1].statement.end
     content = render_prompt(
-        "judge_claims", question=question, sources=batch.sources, checks=batch.checks, data=as_data
+        "judge_claims",
+        question=text.question,
+        sources=sources,
+        entries=list(_entries(batch, text, context_chars)),
+        after=clip(without_citations(text.answer[end:], text.references, end), context_chars),
+        again=again,
+        found=any(check.found for check in batch.checks),
+        absent=any(check.absent for check in batch.checks),
+        general=any(check.statement.is_general for check in batch.checks),
+        data=as_data,
     )
-    room = 100 + _TOKENS_A_CLAIM * len(batch.checks)
+    room = 300 + _TOKENS_A_CLAIM * len(batch.checks)
     return Request(render_prompt("judge"), (Message("user", content),), room, cache=False)
+
+
+def _entries(batch: Batch, text: Text, context_chars: int) -> Iterator[_Entry]:
+    folder = _shared_folder(batch)
+    at, context = 0, ""
+    for check in batch.checks:
+        statement = check.statement
+        before = without_citations(text.answer[at : statement.start], text.references, at)
+        if len(before) > context_chars:
+            header = clip(statement.context, 300) if statement.context != context else ""
+            before = f"\n…\n{header}\n…{before[-context_chars:]}"
+        found = "; ".join(cited.label.removeprefix(folder) for cited in check.found)
+        yield _Entry(before, statement.words, _cites(check, folder), found, "; ".join(check.absent))
+        at, context = statement.end, statement.context
+
+
+def _cites(check: Check, folder: str) -> str:
+    statement = check.statement
+    if statement.is_general:
+        return "general knowledge"
+    if statement.borrowed:
+        return "shared" if statement.citations else "none"
+    return "; ".join(cited.label.removeprefix(folder) for cited in statement.citations)
+
+
+def _shared_folder(batch: Batch) -> str:
+    """The sources spell it out, so the claims need not."""
+    return commonpath({dirname(name) for name, number in batch.lines if number > 0} or [""]) + "/"
 
 
 def read_rulings(reply: str) -> dict[int, Ruling]:
@@ -45,13 +125,17 @@ def read_rulings(reply: str) -> dict[int, Ruling]:
         item = pending.pop()
         if isinstance(item, list):
             pending += item
-        elif isinstance(item, dict) and "claims" in item:
-            pending.append(item["claims"])
+        elif isinstance(item, dict) and "id" not in item:
+            pending.append(item.get("claims"))
+            for status in _LISTS:
+                ids = item.get(status)
+                pending += [{"id": id, "status": status} for id in ids] if type(ids) is list else []
         else:
             try:
                 ruling = Ruling.model_validate(item)
             except ValidationError:
                 continue
-            if ruling.id not in rulings or rulings[ruling.id].status == "supported":
+            earlier = rulings.get(ruling.id)
+            if not earlier or earlier.status in _LISTS:
                 rulings[ruling.id] = ruling
     return rulings

@@ -1,11 +1,9 @@
-"""Finds the citations in an answer, and checks each against what the model was shown."""
+"""Checks each citation against what the model was shown, and later against the code as it is."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from dataclasses import replace
+from hashlib import sha256
 
-from sleuth.judge.markdown import CODE_SPAN, FENCE, FILLER, blank
+from sleuth.judge.references import Reference, find_references, read_citations
 from sleuth.judge.verdict import Citation
 from sleuth.query.clipping import clip, clip_middle
 from sleuth.query.corpus import Corpus
@@ -14,72 +12,31 @@ from sleuth.query.render.blocks import summarise
 from sleuth.query.render.page import numbered
 from sleuth.query.rows import local_name
 
-_RANGE = r"L?(\d{1,9})(?:\s*[-\u2010-\u2015]\s*L?(\d{1,9}))?"
-_BRACKETS = re.compile(r"\[((?:[^\[\]\n]|\[{1,2}[^\[\]\n]*\]{1,2}){1,600})\]")
-_ITEM = re.compile(
-    rf"[\s,;]*(?:(?P<query>q\d+)|commit:\s*(?P<sha>[0-9a-f]{{4,40}})"
-    rf"|:?{_RANGE}|(?P<file>[^:;]+?)(?::\s*|#){_RANGE})\s*(?=[,;]|$)"
-)
-_BARE = re.compile(rf"`?(?<![\w./-])([\w./-]+\.\w+):{_RANGE}`?")
-_PATH_LIKE = re.compile(r"/|\w\.[A-Za-z]\w*$")
 _LISTED_CHARS = 2_500
-
-
-@dataclass(frozen=True, slots=True)
-class Reference:
-    """A place in the answer that cites."""
-
-    start: int
-    end: int
-    citations: tuple[Citation, ...]
+_EARLIER_RUNS_CHARS = 4_000
 
 
 class Verifier:
-    def __init__(self, corpus: Corpus, evidence: Evidence) -> None:
+    def __init__(self, corpus: Corpus, evidence: Evidence | None) -> None:
+        """With no evidence, as for a text from elsewhere, any lines that exist may be cited."""
         self._corpus = corpus
-        self._evidence = evidence
+        self._any_lines = evidence is None
+        self._evidence = evidence or Evidence()
 
     def references(self, answer: str) -> list[Reference]:
-        text = blank(FENCE, answer)
-        quoted = [span.span() for span in CODE_SPAN.finditer(text) if span[2][0] != "["]
-        references = []
-        for match in _BRACKETS.finditer(text):
-            if any(start < match.start() < end for start, end in quoted):
-                continue
-            if citations := tuple(self._read(match[1].replace("`", ""))):
-                start, end = match.span()
-                ticks = text[start - 1 : start] == "`" == text[end : end + 1]
-                references.append(Reference(start - ticks, end + ticks, citations))
-                text = text[:start] + FILLER * (end - start) + text[end:]
-        endings = {PurePosixPath(path).suffix for path in self._corpus.files}
-        for match in _BARE.finditer(text):
-            if PurePosixPath(match[1]).suffix in endings:  # so `example.com:80` is no citation
-                references.append(
-                    Reference(*match.span(), (self._lines(match[1], match[2], match[3]),))
-                )
-        return sorted(references, key=lambda reference: reference.start)
+        return [
+            replace(reference, citations=tuple(map(self._verified, reference.citations)))
+            for reference in find_references(answer, self._exists)
+            if not self._any_lines or all(cited.file for cited in reference.citations)
+        ]
 
-    def _read(self, content: str) -> Iterator[Citation]:
-        """A bracket may list several; a bare range goes with the file before it."""
-        at, file = 0, None
-        while match := _ITEM.match(content, at):
-            at = match.end()
-            if match["query"]:
-                yield self._query(match["query"])
-            elif match["sha"]:
-                yield self._commit(match["sha"])
-            elif file := (match["file"] or "").strip() or file:
-                if not _PATH_LIKE.search(file) and not self._corpus.paths_ending(file):
-                    return
-                yield self._lines(
-                    file, *(match.group(6, 7) if match["file"] else match.group(3, 4))
-                )
+    def read(self, labels: str) -> list[Citation]:
+        return [self._verified(cited) for cited in read_citations(labels, self._exists)]
 
-    def _lines(self, name: str, first: str, last: str | None) -> Citation:
+    def lines(self, name: str, start: int, end: int) -> Citation:
         paths = self._corpus.paths_ending(name)
         paths = [path for path in paths if self._evidence.lines.get(path)] or paths
         file = paths[0] if len(paths) == 1 else name
-        start, end = int(first), int(last or first)
         shown = self._shown(file, start, end)
         part = self._corpus.part(file, shown[0] if shown else start)
         return Citation(
@@ -90,20 +47,24 @@ class Verifier:
             end_line=end,
             cell=part.number if part and part.unit == "cell" else None,
             page=part.number if part and part.unit == "page" else None,
-            within=self._within(file, shown),
+            within=within(self._corpus, file, shown),
             text="\n".join(numbered(self._corpus.lines(file), shown)),
+            digest=_digest(self._corpus.text(file, start, end)) if shown else None,
         )
 
-    def _within(self, file: str, lines: list[int]) -> str | None:
-        if parts := dict.fromkeys(filter(None, (self._corpus.part(file, n) for n in lines))):
-            return (
-                ", ".join(f"{part.unit} {part.number}" for part in parts)
-                if len(parts) > 1
-                else None
-            )
-        owners = (self._corpus.owner(file, line) for line in lines[:1] + lines[-1:])
-        names = [f"{scope.kind} {local_name(scope)}" for scope in owners if scope.kind != "module"]
-        return " to ".join(dict.fromkeys(names)) or None
+    def _exists(self, name: str) -> bool:
+        return bool(self._corpus.paths_ending(name))
+
+    def _verified(self, written: Citation) -> Citation:
+        if written.file:
+            return self.lines(written.file, written.start_line or 0, written.end_line or 0)
+        if written.sha:
+            text = self._commit(written.sha)
+        elif written.kind == "run":
+            text = self._run(written.label)
+        else:
+            text = _account(self._evidence.receipts.get(written.label))
+        return written.model_copy(update={"verified": bool(text), "text": text})
 
     def _shown(self, file: str, start: int, end: int) -> list[int]:
         """The cited lines, if all were shown. A range may span blanks and a folded docstring."""
@@ -111,22 +72,69 @@ class Verifier:
         if not 1 <= start <= end <= len(lines):
             return []
         written = [number for number in range(start, end + 1) if lines[number - 1].strip()]
+        if self._any_lines:
+            return written
         folded = self._evidence.folded.get(file, set())
         if not written or not {written[0], written[-1]} <= seen or set(written) - seen - folded:
             return []
         return [number for number in written if number in seen]
 
-    def _query(self, id: str) -> Citation:
-        seen = self._evidence.receipts.get(id)
-        return Citation(kind="query", query=id, verified=bool(seen), text=_account(seen))
-
-    def _commit(self, sha: str) -> Citation:
+    def _commit(self, sha: str) -> str:
         shown = [full for full in self._evidence.commits if full.startswith(sha)]
         if len(shown) != 1:
-            return Citation(kind="commit", sha=sha)
+            return ""
         diff = clip(self._evidence.diffs.get(shown[0], ""), _LISTED_CHARS)
-        text = f"{self._evidence.commits[shown[0]]}\n{diff}".strip()
-        return Citation(kind="commit", sha=sha, verified=True, text=text)
+        return f"{self._evidence.commits[shown[0]]}\n{diff}".strip()
+
+    def _run(self, id: str) -> str:
+        """The lab keeps its files, so an earlier run may have written what this one executes."""
+        runs = self._evidence.runs
+        if id not in runs:
+            return ""
+        before = []
+        for run in list(runs.values())[: list(runs).index(id)]:
+            before.append(f"$ {run.command}")
+            before += [f"It wrote {path}:\n{text}" for path, text in run.files.items()]
+        earlier = clip_middle("\n".join(before), _EARLIER_RUNS_CHARS)
+        return runs[id].account() + (f"\nEarlier in the same lab:\n{earlier}" if before else "")
+
+
+def within(corpus: Corpus, file: str, lines: list[int]) -> str | None:
+    """The scopes, cells or pages that hold the lines."""
+    if parts := dict.fromkeys(filter(None, (corpus.part(file, n) for n in lines))):
+        names = [f"{part.unit} {part.number}" for part in parts]
+        return ", ".join(names) if len(names) > 1 else None
+    owners = (corpus.owner(file, line) for line in lines[:1] + lines[-1:])
+    names = [f"{scope.kind} {local_name(scope)}" for scope in owners if scope.kind != "module"]
+    return " to ".join(dict.fromkeys(names)) or None
+
+
+def is_stale(citation: Citation, corpus: Corpus) -> bool:
+    """Whether any character of the cited lines differs now. Only the working tree can change."""
+    file, start, end = citation.file, citation.start_line, citation.end_line
+    if not (citation.verified and file and start and end):
+        return False
+    if file not in corpus.files:
+        return citation.stale if ":" in file else True
+    if citation.digest:
+        return _digest(corpus.text(file, start, end)) != citation.digest
+    # A citation that was saved without a digest has only its text, less the shared indent.
+    lines = corpus.lines(file)
+    saved = [line.partition(" ") for line in citation.text.split("\n")]
+    return citation.stale or any(
+        int(number) > len(lines) or not _begins(lines[int(number) - 1], text)
+        for number, _, text in saved
+        if number.isascii() and number.isdigit() and len(number) < 10
+    )
+
+
+def _begins(line: str, saved: str) -> bool:
+    kept, cut, _ = saved.strip().partition("…")
+    return line.strip().startswith(kept.removesuffix("[").strip()) if cut else line.strip() == kept
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _account(seen: SeenReceipt | None) -> str:
@@ -135,6 +143,10 @@ def _account(seen: SeenReceipt | None) -> str:
         return ""
     rows = clip("\n".join(map(summarise, seen.receipt.rows)), _LISTED_CHARS)
     parts = [str(seen.receipt), rows]
+    if not seen.receipt.total_is_exact:
+        parts.append("This result was cut: there may be more than it counts.")
+    if seen.printed_from_cut:
+        parts.append("The program had only a part of some result, so its tallies are no totals.")
     if seen.printed:
         parts += ["The program:", clip_middle(seen.program, 1_500)]
         parts += ["It computed and printed:", clip_middle(seen.printed, 1_000)]

@@ -1,42 +1,39 @@
-"""Judges an answer: citations and names in code, then each claim by a model."""
+"""Judges an answer: citations and names in code, then each claim in its context by a model."""
 
-import asyncio
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sleuth.judge.batches import Batch, pack
-from sleuth.judge.checking import read_rulings, request_for
-from sleuth.judge.citations import Reference, Verifier
-from sleuth.judge.names import unknown_names
+from sleuth.judge import rules
+from sleuth.judge.batches import Check
+from sleuth.judge.checking import Text
+from sleuth.judge.citations import Verifier
+from sleuth.judge.corrections import edited, edits_for, moved
+from sleuth.judge.examiner import Examiner, Finding, verdict_of
+from sleuth.judge.finder import Finder
+from sleuth.judge.names import Names
 from sleuth.judge.statements import Statement, split_statements
-from sleuth.judge.verdict import Citation, Claim, ClaimStatus, Verdict, decide
-from sleuth.llm.protocol import Model, ModelError, Reply, Request
-from sleuth.llm.text import whole_reply
-from sleuth.llm.usage import Usage, estimate_tokens
+from sleuth.judge.verdict import Citation, Verdict
+from sleuth.llm.protocol import Model
+from sleuth.llm.usage import Usage
+from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
 from sleuth.threads import in_thread
 
 MIN_EVIDENCE_CHARS = 10
-CONCURRENT_CALLS = 6
-
-Finding = tuple[ClaimStatus, str]
-_PRECEDENCE = ("contradicted", "supported", "unchecked", "unsupported", "no_fact")
-"""Among the findings on the parts of one statement's evidence, the first of these stands."""
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
     answer: str
-    references: list[Reference]
-    statements: list[Statement]
-    """In step with `verdict.claims`."""
+    """With its citations corrected."""
+    citations: list[Citation]
+    marks: list[tuple[int, str]]
+    """Where in the answer something failed, and how."""
+    corrections: list[str]
+    """A sentence for each claim whose citations were corrected."""
     verdict: Verdict
     usage: Usage
-
-    @property
-    def citations(self) -> list[Citation]:
-        return list(dict.fromkeys(c for reference in self.references for c in reference.citations))
 
 
 class Judge:
@@ -47,84 +44,89 @@ class Judge:
         self._question = question
         self._corpus = corpus
         self._evidence = evidence
-        self._settled: dict[tuple[str, tuple[Citation, ...]], Finding] = {}
-        self._slots = asyncio.Semaphore(CONCURRENT_CALLS)
+        self._settled: dict[tuple[str, str, tuple[Citation, ...]], Finding] = {}
 
     async def judge(self, answer: str, tokens: int) -> Judgement:
         """Spend at most `tokens`. The claims that they do not reach are left unchecked."""
-        references, names = await in_thread(self._check_in_code, answer)
-        statements = split_statements(answer, references) or [Statement(answer, len(answer), ())]
-        findings: dict[Statement, list[Finding]] = defaultdict(list)
-        thin = self._evidence_chars(references) < MIN_EVIDENCE_CHARS
+        text, checks, names, findings = await in_thread(self._check_in_code, answer)
+        examiner = Examiner(self._model, self._corpus, Finder(self._corpus, self._evidence), names)
+        open_ones = [check for check in checks if check.statement not in findings]
+        findings |= await examiner.examine(text, open_ones, tokens)
+        cites = any(cited.verified for each in text.references for cited in each.citations)
+        for statement, finding in findings.items():
+            if finding.status == "supported" and not (cites or finding.proof):
+                findings[statement] = Finding("unsupported", "It cites no source.")
+            elif finding.status != "unchecked":
+                self._settled[_key(statement)] = finding
+        return _judgement(text, checks, findings, examiner.usage)
+
+    def _check_in_code(
+        self, answer: str
+    ) -> tuple[Text, list[Check], Names, dict[Statement, Finding]]:
+        corpus, evidence = self._corpus, self._evidence
+        references = Verifier(corpus, evidence).references(answer)
+        statements = split_statements(answer, references) or [Statement(answer, 0, len(answer))]
+        shown = [corpus.lines(path)[n - 1] for path, ns in evidence.lines.items() for n in ns]
+        shown += [c.text for each in references for c in each.citations if c.kind != "lines"]
+        names = Names(corpus, "\n".join([self._question, *shown, *evidence.commits.values()]))
+        is_thin = sum(len(text.strip()) for text in shown) < MIN_EVIDENCE_CHARS
+
+        findings = {}
         for statement in statements:
-            if settled := self._settled.get((statement.text, statement.citations)):
-                findings[statement].append(settled)
+            if settled := self._settled.get(_key(statement)):
+                findings[statement] = settled
             elif statement.citations and not any(c.verified for c in statement.citations):
-                findings[statement].append(("unsupported", "What it cites was never shown."))
-            elif thin:
-                findings[statement].append(("unchecked", "there is no evidence to check against"))
-        open_ones = [statement for statement in statements if statement not in findings]
-        usage = await self._ask_model(pack(open_ones), tokens, findings)
-
-        claims = [self._claim(statement, findings[statement]) for statement in statements]
-        unverified = [
-            c.label for reference in references for c in reference.citations if not c.verified
+                findings[statement] = Finding("unsupported", "What it cites was never shown.")
+            elif reason := rules.false_total(statement, evidence):
+                findings[statement] = Finding("unsupported", reason)
+            elif is_thin:
+                findings[statement] = Finding("unchecked", "there is no evidence to check against")
+        checks = [
+            Check(each, absent=() if each.is_general else tuple(names.unknown(each)))
+            for each in statements
         ]
-        verdict = decide(claims, list(dict.fromkeys(unverified)), names)
-        return Judgement(answer, references, statements, verdict, usage)
+        return Text(self._question, answer, tuple(references)), checks, names, findings
 
-    def _check_in_code(self, answer: str) -> tuple[list[Reference], list[str]]:
-        references = Verifier(self._corpus, self._evidence).references(answer)
-        return references, unknown_names(
-            answer, references, self._question, self._corpus, self._evidence
-        )
 
-    def _evidence_chars(self, references: list[Reference]) -> int:
-        shown = self._evidence.lines.items()
-        lines = (self._corpus.lines(path)[n - 1] for path, numbers in shown for n in numbers)
-        cited = (
-            c.text for reference in references for c in reference.citations if c.kind != "lines"
-        )
-        return sum(len(text.strip()) for text in (*lines, *cited))
+def _judgement(
+    text: Text, checks: Sequence[Check], findings: dict[Statement, Finding], usage: Usage
+) -> Judgement:
+    statements = [check.statement for check in checks]
+    proofs = {each: findings[each].proof for each in statements if findings[each].proof}
+    edits = edits_for(statements, proofs)
+    answer = edited(text.answer, edits)
+    verdict = verdict_of(text, checks, findings)
 
-    async def _ask_model(
-        self, batches: list[Batch], tokens: int, findings: dict[Statement, list[Finding]]
-    ) -> Usage:
-        calls = []
-        for batch in batches:
-            request = request_for(batch, self._question)
-            cost = estimate_tokens(request.system + request.messages[0].content)
-            if cost + request.max_tokens <= tokens:
-                tokens -= cost + request.max_tokens
-                calls.append(self._check(batch, request, findings))
-            else:
-                for check in batch.checks:
-                    findings[check.statement].append(("unchecked", "the token budget ran out"))
-        return sum(await asyncio.gather(*calls), Usage())
+    marks, claims = [], []
+    for reference in text.references:
+        if reference.form != "comment" and not all(c.verified for c in reference.citations):
+            marks.append((moved(reference.end, edits), "unverified citation"))
+    for statement, claim in zip(statements, verdict.claims, strict=True):
+        start, end = moved(statement.start, edits), moved(statement.end, edits)
+        claims.append(claim.model_copy(update={"text": answer[start:end]}))
+        in_code = (c for r in statement.references if r.form == "comment" for c in r.citations)
+        if not statement.borrowed and not all(cited.verified for cited in in_code):
+            marks.append((end, "unverified citation"))
+        if claim.failed:
+            marks.append((end, claim.status))
 
-    async def _check(
-        self, batch: Batch, request: Request, findings: dict[Statement, list[Finding]]
-    ) -> Usage:
-        reply, trouble = Reply("", "empty", Usage()), "the judging model's reply was unreadable"
-        try:
-            async with self._slots:
-                reply = await whole_reply(self._model, request)
-        except ModelError as error:
-            trouble = str(error).rstrip(".")
-        rulings = read_rulings(reply.text)
-        for number, check in enumerate(batch.checks, 1):
-            ruling = rulings.get(number)
-            finding: Finding = (ruling.status, ruling.reason) if ruling else ("unchecked", trouble)
-            findings[check.statement].append(finding)
-        return reply.usage
+    replaced = {edit.end for edit in edits if edit.end > edit.start}
+    placed = [(r.start, c) for r in text.references if r.end not in replaced for c in r.citations]
+    placed += [
+        (statement.end - 1, cited)
+        for statement, proof in proofs.items()
+        for cited in proof
+        if f"[{cited.label}]" in answer
+    ]
+    citations = {cited.label: cited for _, cited in sorted(placed, key=lambda pair: pair[0])}
+    corrections = [
+        f"The judge corrected the citation of “{clip(' '.join(statement.words.split()), 60)}” "
+        f"to {', '.join(cited.label for cited in proof)}."
+        for statement, proof in proofs.items()
+    ]
+    verdict = verdict.model_copy(update={"claims": tuple(claims)})
+    return Judgement(answer, list(citations.values()), marks, corrections, verdict, usage)
 
-    def _claim(self, statement: Statement, findings: list[Finding]) -> Claim:
-        status, reason = min(findings, key=lambda finding: _PRECEDENCE.index(finding[0]))
-        if status == "supported" and not statement.citations:
-            status, reason = "unsupported", "It cites no source."
-        elif status == "no_fact" and not statement.borrowed:
-            status, reason = "unsupported", "The judge did not confirm it."
-        if status != "unchecked":
-            self._settled[statement.text, statement.citations] = status, reason
-        labels = tuple(citation.label for citation in statement.citations)
-        return Claim(text=statement.text, citations=labels, status=status, reason=reason)
+
+def _key(statement: Statement) -> tuple[str, str, tuple[Citation, ...]]:
+    return statement.text, statement.context, statement.citations

@@ -5,104 +5,146 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from sleuth.judge.citations import Reference
 from sleuth.judge.markdown import CODE_SPAN, FENCE, FILLER, blank
+from sleuth.judge.references import Reference
 from sleuth.judge.verdict import Citation
+
+GENERAL = re.compile(r"[\[(]general knowledge[\])]", re.IGNORECASE)
 
 _CITED = "\x01"
 _ITEM_MARK = r"[ \t]*(?:[-*+]|\d+[.)])[ \t]"
 _BLOCK_END = re.compile(rf"\n(?=[ \t]*\n|{_ITEM_MARK}|[ \t]*[|#])|(?<=\|)\n")
-_RULE = r"[ \t|:-]*-{3}[ |:-]*$"
-_HEADING = re.compile(
-    r"^[ \t]*(?:#{1,6}(?: +\S+){1,3} *|\*\*[^*\s.]+(?: [^*\s.]+){0,2}\*\*:?)$"
-    rf"|^(?:[ \t]*\|.{{0,120}}\n)?{_RULE}",  # a table's header
-    re.MULTILINE,
-)
+_HEADING = re.compile(r"^[ \t]*#{1,6} .*", re.MULTILINE)
+_TABLE_HEADER = re.compile(r"^(?:[ \t]*\|.{0,120}\n)?[ \t|:-]*-{3}[ |:-]*$", re.MULTILINE)
 _SENTENCE_END = re.compile(
-    rf"(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\d)[.!?](?=\s|{_CITED})|[\u3002\uff01\uff1f])"
-    rf"(?:[ \t]*{_CITED}+)*"
+    r"(?:(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)(?<!\d)[.!?]|(?<=\d)\.(?= +[A-Z]))"
+    rf"(?=\s|{_CITED})|[\u3002\uff01\uff1f])(?:[ \t]*{_CITED}+)*"
 )
 _WORD = re.compile(rf"[^\W\d_]|{FILLER}")
+_ONLY_SOURCES = re.compile(rf"[\s*_(]*(?:sources?|see|from)?[{FILLER}{_CITED}\s.,;:()*_]*", re.I)
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
     text: str
+    start: int
     end: int
     """Its end in the answer, where a failure is marked."""
-    citations: tuple[Citation, ...]
-    borrowed: bool = False
-    """It cites nothing itself, and is checked against what the text next to it cites."""
+    references: tuple[Reference, ...] = ()
+    """Its own; or if it is `borrowed`, those that it shares."""
+    borrowed: bool = True
+    """It cites nothing itself."""
     context: str = ""
-    """The text that it leans on: the sentence before it, or the lead-in of its list."""
+    """The header of its table, or the lead-in of its list."""
+
+    @property
+    def citations(self) -> tuple[Citation, ...]:
+        return tuple(dict.fromkeys(c for each in self.references for c in each.citations))
+
+    @property
+    def is_general(self) -> bool:
+        return self.borrowed and bool(GENERAL.search(self.text))
+
+    @property
+    def is_heading(self) -> bool:
+        return bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+\*\*:?", self.text))
+
+    @property
+    def words(self) -> str:
+        """Its text without the citations that stand apart from it."""
+        own = () if self.borrowed else self.references
+        return without_citations(self.text, own, self.start).strip()
+
+
+def without_citations(text: str, references: tuple[Reference, ...], offset: int) -> str:
+    """`text` is the part of the answer that begins at `offset`."""
+    for each in reversed(references):
+        if each.form == "brackets" and offset <= each.start < offset + len(text):
+            text = text[: each.start - offset].rstrip(" ") + text[each.end - offset :]
+    return text
 
 
 def split_statements(answer: str, references: list[Reference]) -> list[Statement]:
-    """A citation covers its sentence, and the uncited ones before it in the same paragraph."""
+    """Sentences, headings and table rows. One that cites nothing shares what its neighbours do."""
     masked = blank(CODE_SPAN, blank(FENCE, answer))
-    for reference in references:
-        masked = (
-            masked[: reference.start]
-            + _CITED * (reference.end - reference.start)
-            + masked[reference.end :]
-        )
-    masked = _HEADING.sub(lambda m: m[0] if _CITED in m[0] else "\n" * len(m[0]), masked)
+    labels = [match.span() for match in GENERAL.finditer(masked)]
+    for start, end in [*labels, *((r.start, r.end) for r in references if r.form != "comment")]:
+        masked = masked[:start] + _CITED * (end - start) + masked[end:]
+    headers = [match for match in _TABLE_HEADER.finditer(masked) if _CITED not in match[0]]
+    masked = _TABLE_HEADER.sub(lambda m: m[0] if _CITED in m[0] else "\n" * len(m[0]), masked)
 
     statements: list[Statement] = []
     lead_in: Statement | None = None
     for block_start, block_end in _blocks(masked):
-        block = masked[block_start:block_end].strip("\n")
-        earlier = lead_in = lead_in if re.match(rf"{_ITEM_MARK}|\s*[|{FILLER}]", block) else None
-        for start, end in _cited_runs(masked, block_start, block_end):
-            own = [
-                c
-                for reference in references
-                if start <= reference.start < end
-                for c in reference.citations
-            ]
-            earlier = Statement(
-                text=answer[start:end].strip(),
-                end=end,
-                citations=tuple(dict.fromkeys(own)) or (earlier.citations if earlier else ()),
-                borrowed=not own,
-                context=earlier.text if earlier else "",
-            )
-            statements.append(earlier)
-        if block.rstrip(f" {_CITED}").endswith(":"):
-            lead_in = earlier
-    return [_with_its_list(statements, at) for at in range(len(statements))]
+        if not _is_item(masked[block_start:block_end]):
+            lead_in = None
+        context = lead_in.words if lead_in else ""
+        if answer[block_start:block_end].lstrip().startswith("|"):
+            above = [answer[slice(*h.span())] for h in headers if h.start() < block_start]
+            context = "".join(above[-1:])
+        block = []
+        for start, end in _sentences(masked, block_start, block_end):
+            start = end - len(answer[start:end].lstrip())
+            own = tuple(each for each in references if start <= each.start < end)
+            block.append(Statement(answer[start:end], start, end, own, not own, context))
+        statements += _sharing(block, lead_in)
+        if masked[block_start:block_end].rstrip(f" *.{_CITED}").endswith(":"):
+            lead_in = statements[-1]
+    return [_with_its_list(statements, at, answer) for at in range(len(statements))]
 
 
-def _with_its_list(statements: list[Statement], at: int) -> Statement:
-    """A lead-in is checked against what the items after it cite, as well as what it borrowed."""
+def _is_item(text: str) -> bool:
+    return bool(re.match(rf"{_ITEM_MARK}|\s*[|{FILLER}]", text))
+
+
+def _sharing(block: list[Statement], lead_in: Statement | None) -> Iterator[Statement]:
+    """The next citation in the paragraph serves a sentence; failing that, the one before it."""
+    for at, statement in enumerate(block):
+        near = [*block[at:], *reversed(block[:at]), *filter(None, [lead_in])]
+        shared = next((each.references for each in near if each.references), ())
+        yield statement if statement.is_general else replace(statement, references=shared)
+
+
+def _with_its_list(statements: list[Statement], at: int, answer: str) -> Statement:
+    """A lead-in shares what its items cite, and an item what stands at the end of its list."""
     statement = statements[at]
-    is_lead_in = statement.text.endswith((":", "**")) or statement.text.startswith("#")
-    if not (statement.borrowed and is_lead_in):
+    if not statement.borrowed or statement.is_general:
         return statement
-    items = takewhile(lambda item: re.match(_ITEM_MARK, item.text), statements[at + 1 :])
-    cited = [*statement.citations, *(citation for item in items for citation in item.citations)]
-    return replace(statement, citations=tuple(dict.fromkeys(cited)))
+
+    def is_listed(each: Statement) -> bool:
+        return _is_item(answer[answer.rfind("\n", 0, each.start) + 1 : each.end])
+
+    items = list(takewhile(is_listed, statements[at + 1 :]))
+    if statement.text.endswith(":") or statement.is_heading:
+        shared = [*statement.references, *(r for item in items for r in item.references)]
+        return replace(statement, references=tuple(dict.fromkeys(shared)))
+    if items and not statement.references and is_listed(statement):
+        return replace(statement, references=items[-1].references)
+    return statement
 
 
 def _blocks(masked: str) -> list[tuple[int, int]]:
     """Paragraphs, list items and table rows. Code or citations alone join the one before."""
+    ends = {match.start() for match in _BLOCK_END.finditer(masked)}
+    ends |= {match.end() for match in _HEADING.finditer(masked)}
     blocks: list[tuple[int, int]] = []
     start = 0
-    for end in [*(match.start() for match in _BLOCK_END.finditer(masked)), len(masked)]:
+    for end in sorted({*ends, len(masked)}):
         text = masked[start:end]
-        is_attachment = not text.strip(f"{FILLER}{_CITED} \t\n.,;()")
         if text.strip():
             first = start + len(text) - len(text.lstrip("\n"))
             last = start + len(text.rstrip())
-            blocks.append((blocks.pop()[0] if is_attachment and blocks else first, last))
+            joins = blocks and _ONLY_SOURCES.fullmatch(text)
+            blocks.append((blocks.pop()[0] if joins else first, last))
         start = end
     return [(start, end) for start, end in blocks if _WORD.search(masked, start, end)]
 
 
-def _cited_runs(masked: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    for match in _SENTENCE_END.finditer(masked, start, end):
-        rest = masked[match.end() : end]
-        if _CITED in masked[start : match.end()] and rest.strip(f"{FILLER}{_CITED} \t\n.,;()|*"):
-            yield start, match.end()
-            start = match.end()
+def _sentences(masked: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    if not masked[start:end].lstrip().startswith(("|", "#")):
+        for match in _SENTENCE_END.finditer(masked, start, end):
+            rest = masked[match.end() : end]
+            if _WORD.search(masked, start, match.end()) and not _ONLY_SOURCES.fullmatch(rest):
+                yield start, match.end()
+                start = match.end()
     yield start, end

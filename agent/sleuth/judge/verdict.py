@@ -14,13 +14,13 @@ from pydantic import (
 PASS_SCORE = 0.6
 ABSTAIN_SCORE = 0.5
 
-ClaimStatus = Literal["supported", "unsupported", "contradicted", "no_fact", "unchecked"]
+ClaimStatus = Literal["supported", "unsupported", "contradicted", "no_fact", "general", "unchecked"]
 
 
 class Citation(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["lines", "query", "commit"]
+    kind: Literal["lines", "query", "commit", "run"]
     verified: bool = False
     """The model was shown what it cites."""
     stale: bool = False
@@ -33,9 +33,12 @@ class Citation(BaseModel):
     within: str | None = None
     """The function or class that holds the lines, which the lines alone may not tell."""
     query: str | None = None
+    """The id of a query's receipt, as `q3`, or of a run in the lab, as `x1`."""
     sha: str | None = None
     text: str = ""
     """What was shown, kept so that a saved run can be checked after the code has moved on."""
+    digest: str | None = None
+    """A hash of every character of the lines, by which a later change is noticed."""
 
     @property
     def label(self) -> str:
@@ -77,6 +80,7 @@ class Verdict(BaseModel):
 
     @model_validator(mode="after")
     def _validity_is_earned(self) -> Self:
+        """Saved verdicts may be valid with an unsupported claim, so only `decide` forbids that."""
         contradicted = any(claim.status == "contradicted" for claim in self.claims)
         faulty = contradicted or self.unverified or not self.checked or self.score < PASS_SCORE
         if self.valid and faulty:
@@ -85,23 +89,25 @@ class Verdict(BaseModel):
 
 
 def decide(claims: list[Claim], unverified: list[str], unknown_names: list[str]) -> Verdict:
-    """A claim that could not be checked makes the judge abstain, unless the answer fails anyway."""
-    facts = [claim for claim in claims if claim.status != "no_fact"]
+    """Valid means that every claim holds. If none fails and one is unchecked, it abstains."""
+    facts = [claim for claim in claims if claim.status not in ("no_fact", "general")]
+    general = sum(claim.status == "general" for claim in claims)
     held = sum(claim.status == "supported" for claim in facts)
     unchecked = [claim for claim in facts if claim.status == "unchecked"]
     contradicted = sum(claim.status == "contradicted" for claim in facts)
     score = held / len(facts) if facts else 1.0
-    hopeless = bool(facts) and (held + len(unchecked)) / len(facts) < PASS_SCORE
-    fails = hopeless or contradicted or unverified
+    fails = unverified or any(claim.failed for claim in facts)
 
     reasons = [f"{held} of {len(facts)} claims hold" if facts else "It asserts nothing to check"]
     if unchecked:
         reasons = reasons * (len(unchecked) < len(facts))
         reasons.append(f"{_count(len(unchecked), 'claim')} not checked ({unchecked[0].reason})")
     if contradicted:
-        reasons.append(f"{_count(contradicted, 'claim')} contradicted by the cited lines")
+        reasons.append(f"{_count(contradicted, 'claim')} contradicted by the code")
     if unverified:
         reasons.append(f"{_count(len(unverified), 'citation')} unverified")
+    if general:
+        reasons.append(f"{_count(general, 'statement')} of general knowledge, counted apart")
     abstains = bool(unchecked) and not fails
     return Verdict(
         valid=not fails and not unchecked,

@@ -10,10 +10,11 @@ const LOOKS = {
   unsupported: ["warn", "warn"],
   contradicted: ["bad", "close"],
   no_fact: ["plain", "dash"],
+  general: ["plain", "dash"],
   unchecked: ["plain", "dash"],
 };
 
-/** A verdict can be valid with a claim that failed, and must not then look like a clean one. */
+/** A saved verdict can be valid with a claim that failed, and must not look like a clean one. */
 function outcome({ checked, valid }, held, count) {
   if (!checked) return ["unchecked", "plain", "dash"];
   if (!valid) return ["invalid", "bad", "warn"];
@@ -21,9 +22,11 @@ function outcome({ checked, valid }, held, count) {
 }
 
 export function verdictPanel(verdict, sources, cite) {
-  const count = verdict.claims.filter((claim) => claim.status !== "no_fact").length;
-  const held = verdict.claims.filter((claim) => claim.status === "supported").length;
+  const having = (status) => verdict.claims.filter((claim) => claim.status === status).length;
+  const [held, general] = [having("supported"), having("general")];
+  const count = verdict.claims.length - having("no_fact") - general;
   const [name, tone, symbol] = outcome(verdict, held, count);
+  const warns = name !== "valid" || verdict.unknown_names.length > 0;
   const named = (name) => {
     const source = sources.find((each) => label(each) === name);
     return source ? cite(source) : h("span.cite.pending", {}, name);
@@ -34,6 +37,7 @@ export function verdictPanel(verdict, sources, cite) {
     {},
     h(`strong.tone-${tone}`, {}, icon(symbol), text(`verdict.${name}`)),
     count > 0 && text("verdict.held", { count: held, total: count }, "span.help"),
+    general > 0 && text("verdict.general", { count: general }, "span.help"),
   );
   const rows = verdict.claims.map(claimRow);
   const undrawn = [...verdict.claims.entries()];
@@ -47,7 +51,7 @@ export function verdictPanel(verdict, sources, cite) {
   };
   return h(
     "details.panel.verdict",
-    { open: name !== "valid" && "", toggle: () => undrawn.splice(0).forEach(draw) },
+    { open: warns && "", toggle: () => undrawn.splice(0).forEach(draw) },
     summary,
     h("ul", {}, rows),
     count === 0 && h("p.listed", {}, said(verdict.reason)),

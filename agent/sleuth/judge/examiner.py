@@ -1,0 +1,175 @@
+"""Puts claims to the judging model, and looks further for those in doubt."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sleuth.judge import rules
+from sleuth.judge.batches import Batch, Check, Limits, pack
+from sleuth.judge.checking import Ruling, Text, read_rulings, request_for
+from sleuth.judge.citations import Verifier
+from sleuth.judge.corrections import adds_to, outermost
+from sleuth.judge.finder import Finder
+from sleuth.judge.names import Names
+from sleuth.judge.statements import Statement
+from sleuth.judge.verdict import Citation, Claim, ClaimStatus, Verdict, decide
+from sleuth.llm.protocol import Model, ModelError, Reply, Request
+from sleuth.llm.text import whole_reply
+from sleuth.llm.usage import Usage, estimate_tokens
+from sleuth.query.corpus import Corpus
+from sleuth.query.evidence import Evidence
+from sleuth.threads import in_thread
+
+CONCURRENT_CALLS = 6
+SECOND_LOOK_CHARS = 4_500
+"""For each claim in doubt, where the tokens allow."""
+
+_PRECEDENCE = ("contradicted", "supported", "general", "unchecked", "unsupported", "no_fact")
+"""Among the findings on the parts of one statement's evidence, the first of these stands."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    status: ClaimStatus
+    reason: str = ""
+    proof: tuple[Citation, ...] = ()
+    """What the claim should cite, where that is more than it does."""
+    doubt: str | None = None
+    """None if looking further cannot help; otherwise what the judge asked to see, if anything."""
+    excused: bool = False
+    """The names that the repository lacks are a library's, or examples."""
+
+
+_NO_TOKENS = Finding("unchecked", "the token budget ran out")
+
+
+class Examiner:
+    def __init__(self, model: Model, corpus: Corpus, finder: Finder, names: Names) -> None:
+        self.usage = Usage()
+        self._model = model
+        self._corpus = corpus
+        self._finder = finder
+        self._names = names
+        self._limits = Limits.of(model.context_tokens)
+        self._slots = asyncio.Semaphore(CONCURRENT_CALLS)
+
+    async def examine(
+        self, text: Text, checks: Sequence[Check], tokens: int
+    ) -> dict[Statement, Finding]:
+        """Spend at most `tokens`. The claims that they do not reach are left unchecked."""
+        findings = await self._ask(text, checks, tokens, again=False)
+        doubted = [check for check in checks if findings[check.statement].doubt is not None]
+        if doubted:
+            left = tokens - self.usage.spent
+            spare = 2 * (left - 2_000) - len(text.answer)
+            chars = min(SECOND_LOOK_CHARS, self._limits.evidence_chars // 2, spare // len(doubted))
+            wider = await in_thread(lambda: [self._wider(c, findings, chars) for c in doubted])
+            second = await self._ask(text, wider, left, again=True)
+            findings |= {s: each for s, each in second.items() if each.status != "unchecked"}
+        return findings
+
+    def _wider(self, check: Check, findings: dict[Statement, Finding], chars: int) -> Check:
+        wanted = findings[check.statement].doubt or ""
+        more = self._finder.find(check.statement, chars, wanted, check.found)
+        return replace(check, found=(*check.found, *more))
+
+    async def _ask(
+        self, text: Text, checks: Sequence[Check], tokens: int, *, again: bool
+    ) -> dict[Statement, Finding]:
+        def prepare(batch: Batch) -> Request:
+            sources = list(batch.sources(self._corpus))
+            return request_for(batch, sources, text, self._limits.context_chars, again=again)
+
+        findings: dict[Statement, list[Finding]] = defaultdict(list)
+        calls = []
+        batches = await in_thread(pack, checks, self._limits)
+        while batches:
+            request = await in_thread(prepare, batch := batches.pop(0))
+            sent = estimate_tokens(request.system) + request.messages[0].size
+            if (cost := sent + request.max_tokens // 2) <= tokens:
+                tokens -= cost
+                calls.append((batch, request))
+            elif (
+                half := len(batch.checks) // 2
+            ) and tokens > 2_000:  # check as many as it pays for
+                halves = batch.checks[:half], batch.checks[half:]
+                batches[:0] = [each for part in halves for each in pack(part, self._limits)]
+            else:
+                for check in batch.checks:
+                    findings[check.statement].append(_NO_TOKENS)
+        for part in await asyncio.gather(*(self._call(*call) for call in calls)):
+            for statement, finding in part.items():
+                findings[statement].append(finding)
+        return {
+            statement: min(each, key=lambda finding: _PRECEDENCE.index(finding.status))
+            for statement, each in findings.items()
+        }
+
+    async def _call(self, batch: Batch, request: Request) -> dict[Statement, Finding]:
+        reply, trouble = Reply("", "empty", Usage()), "the judging model's reply was unreadable"
+        try:
+            async with self._slots:
+                reply = await whole_reply(self._model, request)
+        except ModelError as error:
+            trouble = str(error).rstrip(".")
+        self.usage += reply.usage
+
+        def read() -> dict[Statement, Finding]:
+            rulings = read_rulings(reply.text)
+            return {
+                check.statement: self._finding(check, rulings[number], batch)
+                if number in rulings
+                else Finding("unchecked", trouble)
+                for number, check in enumerate(batch.checks, 1)
+            }
+
+        return await in_thread(read)
+
+    def _finding(self, check: Check, ruling: Ruling, batch: Batch) -> Finding:
+        statement = check.statement
+        if ruling.status in ("unsupported", "contradicted"):
+            in_doubt = ruling.status == "unsupported" and not statement.is_general
+            doubt = ruling.look if in_doubt else None
+            return Finding(ruling.status, ruling.reason, doubt=doubt, excused=ruling.outside)
+        if statement.is_general:
+            misuse = rules.misused_label(statement, ruling, self._names, self._corpus)
+            return Finding("unsupported", misuse) if misuse else Finding("general")
+        if objection := rules.objection(check, ruling):
+            return Finding("unsupported", objection, doubt=None if check.absent else "")
+        if ruling.status != "supported":
+            return Finding(ruling.status, excused=True)
+        named = self._proof(check, ruling, batch)
+        proof = outermost(named) if adds_to(named, statement.citations) else ()
+        return Finding("supported", ruling.reason, proof, excused=True)
+
+    def _proof(self, check: Check, ruling: Ruling, batch: Batch) -> list[Citation]:
+        """What the judge names, if it was shown that. Otherwise all that it read for the claim."""
+        own = [cited for cited in check.statement.citations if cited.verified]
+        shown = Evidence()
+        for name, number in batch.lines:
+            shown.lines[name].add(number)
+        named = []
+        for cited in Verifier(self._corpus, shown).read(ruling.cite or ""):
+            if cited.file and cited.start_line and cited.end_line:
+                place = cited.file, cited.start_line, cited.end_line
+                named.append(Verifier(self._corpus, None).lines(*place))
+            else:
+                records = (c for other in batch.checks for c in other.statement.citations)
+                named.append(next((c for c in records if c.label == cited.label), cited))
+        if ruling.cite is not None and all(map(batch.has_shown, named)):
+            return named
+        return [*own, *check.found]
+
+
+def verdict_of(text: Text, checks: Sequence[Check], findings: dict[Statement, Finding]) -> Verdict:
+    claims = []
+    unknown: list[str] = []
+    for check in checks:
+        statement, finding = check.statement, findings[check.statement]
+        labels = tuple(cited.label for cited in finding.proof or statement.citations)
+        status, reason = finding.status, finding.reason
+        claims.append(Claim(text=statement.text, citations=labels, status=status, reason=reason))
+        unknown += () if finding.excused else check.absent
+    unverified = (c.label for each in text.references for c in each.citations if not c.verified)
+    return decide(claims, list(dict.fromkeys(unverified)), list(dict.fromkeys(unknown)))

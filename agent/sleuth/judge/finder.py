@@ -1,0 +1,175 @@
+"""Looks for lines that bear on a statement, beyond those that it cites."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice, zip_longest
+from typing import TYPE_CHECKING, NamedTuple
+
+from Stemmer import Stemmer
+
+from sleuth.graph import Scope
+from sleuth.judge.citations import Verifier
+from sleuth.judge.markdown import CODE_SPAN
+from sleuth.judge.statements import Statement
+from sleuth.judge.verdict import Citation
+from sleuth.query.corpus import Corpus
+from sleuth.query.evidence import Evidence
+from sleuth.query.plans import Search
+from sleuth.query.search import search
+from sleuth.store.protocol import Selection
+from sleuth.words import STOP_WORDS, identifiers, words
+
+if TYPE_CHECKING:
+    from sleuth.search.semantic import Semantic
+
+_LINES = 24
+_ENCLOSING_LINES = 70
+_MOST = 6
+_NAMESAKES = 4
+_HOLDERS = 12
+_PROSE_FILES = (".md", ".rst", ".txt", ".adoc")
+
+
+class _Span(NamedTuple):
+    file: str
+    start: int
+    end: int
+
+
+class Finder:
+    def __init__(
+        self,
+        corpus: Corpus,
+        evidence: Evidence | None,
+        semantic: "Semantic | None" = None,
+        own: Collection[str] = (),
+    ) -> None:
+        """`own` holds the files that the text came from, which cannot prove it."""
+        self._corpus = corpus
+        self._evidence = evidence
+        self._semantic = semantic
+        self._own = own
+        self._any_lines = Verifier(corpus, None)
+        self._stemmer = Stemmer("english")
+
+    def find(
+        self, statement: Statement, chars: int, wanted: str = "", seen: Collection[Citation] = ()
+    ) -> list[Citation]:
+        """The likeliest first, in about `chars`. `wanted` is what the judge asked to see."""
+        text = statement.words
+        terms = self._terms(f"{text} {wanted}")
+        each_way = zip_longest(
+            self._asked_for(wanted, terms),
+            self._enclosing(statement),
+            self._in_the_run(terms),
+            self._named(text, terms),
+            self._searched(f"{text} {statement.context}", terms),
+        )
+        covered = {line for cited in (*seen, *statement.citations) for line in lines_of(cited)}
+        found: list[Citation] = []
+        for span in islice((span for way in each_way for span in way if span), 4 * _MOST):
+            cited = self._any_lines.lines(*span)
+            lines = lines_of(cited)
+            fresh = lines - covered
+            is_around = any(lines_of(own) & lines for own in statement.citations)
+            if span.file in self._own or len(fresh) < (1 if is_around else len(lines) / 3 or 1):
+                continue
+            if len(cited.text) <= chars or not found:
+                found.append(cited)
+                covered |= lines
+                chars -= len(cited.text)
+        return found[:_MOST]
+
+    def _enclosing(self, statement: Statement) -> Iterator[_Span]:
+        for cited in statement.citations:
+            if cited.verified and cited.file and cited.start_line and cited.end_line:
+                first = self._corpus.owner(cited.file, cited.start_line).start_line
+                last = self._corpus.owner(cited.file, cited.end_line).end_line
+                spare = max(_ENCLOSING_LINES - (cited.end_line - cited.start_line), 12)
+                first = max(first, cited.start_line - spare * 2 // 3)
+                yield _Span(cited.file, first, min(last, cited.end_line + spare // 3))
+
+    def _asked_for(self, wanted: str, terms: set[str]) -> Iterator[_Span]:
+        """Lines, names or words."""
+        places = [cited for cited in self._any_lines.read(wanted) if cited.file]
+        for cited in places:
+            file, start = cited.file or "", cited.start_line or 1
+            last = min(cited.end_line or 1, start + _ENCLOSING_LINES, len(self._corpus.lines(file)))
+            yield _Span(file, start, last)
+        if wanted and not places:
+            quoted = " ".join(f"`{part.strip()}`" for part in wanted.replace("`", "").split(","))
+            yield from islice(self._named(quoted, terms, 2 * _LINES), 2)
+            yield from islice(self._searched(wanted, terms), 1)
+
+    def _in_the_run(self, terms: set[str]) -> Iterator[_Span]:
+        """The stretches of what the model was shown that share most words with the statement."""
+        shown = self._evidence.lines.items() if self._evidence else ()
+        ranked = sorted(
+            (self._best(file, sorted(lines), terms) for file, lines in shown if lines), reverse=True
+        )
+        return (span for score, span in ranked[:2] if score >= max(2, len(terms) / 3))
+
+    def _named(self, text: str, terms: set[str], size: int = _LINES) -> Iterator[_Span]:
+        """The definitions of its names, and the places of its quotations and files."""
+        snapshot, ranked = self._corpus.snapshot, []
+        names = {re.split(r"\.|::", name)[-1] for name in identifiers(text)}
+        for name in sorted(names)[:_HOLDERS]:
+            scopes = [s for s in snapshot.find(Selection(names=[name])) if s.name == name]
+            scopes = [scope for scope in scopes if not scope.is_test] or scopes
+            scopes = [s for s in scopes if s.qualified_name.rpartition(".")[0] in text] or scopes
+            if len(scopes) <= _NAMESAKES:
+                best = [self._of_scope(scope, terms, size) for scope in scopes]
+                ranked += [(score + 2, span) for score, span in best]
+        for quoted in [span[2] for span in CODE_SPAN.finditer(text) if len(span[2]) > 3][:_HOLDERS]:
+            for file in self._corpus.paths_ending(quoted)[:2]:
+                ranked.append(self._best(file, self._all_lines(file), terms))
+            holders = [path for path in snapshot.files_containing(quoted) if self._is_code(path)]
+            for file in holders if len(holders) <= _HOLDERS else ():
+                lines = self._corpus.lines(file)
+                hits = [n for n, line in enumerate(lines, 1) if quoted in line][:_NAMESAKES]
+                for hit in hits:
+                    near = range(max(1, hit - 6), min(len(lines), hit + 8) + 1)
+                    ranked.append(self._best(file, list(near), terms))
+        return (span for _, span in sorted(ranked, reverse=True))
+
+    def _searched(self, text: str, terms: set[str]) -> Iterator[_Span]:
+        if not text.strip():
+            return
+        step = Search(text=text.strip()[:500], top_k=20)
+        hits = search(self._corpus, self._semantic, step, by_file=False).hits
+        scopes = sorted((hit.scope for hit in hits), key=lambda s: not self._is_code(s.file))
+        yield from (self._of_scope(scope, terms)[1] for scope in scopes[:_MOST])
+
+    def _is_code(self, path: str) -> bool:
+        return not (path.endswith(_PROSE_FILES) or self._corpus.files[path].is_test)
+
+    def _all_lines(self, file: str) -> list[int]:
+        return list(range(1, len(self._corpus.lines(file)) + 1))
+
+    def _of_scope(self, scope: Scope, terms: set[str], size: int = _LINES) -> tuple[int, _Span]:
+        numbers = self._all_lines(scope.file)[scope.start_line - 1 : scope.end_line]
+        return self._best(scope.file, numbers or [1], terms, size)
+
+    def _best(
+        self, file: str, numbers: list[int], terms: set[str], size: int = _LINES
+    ) -> tuple[int, _Span]:
+        """The stretch of these lines that holds most of the terms, and how many it holds."""
+        lines = self._corpus.lines(file)
+        held = {n: terms & self._terms(lines[n - 1][:300]) for n in numbers if n <= len(lines)}
+        starts = [numbers[0], *(n for n in held if held[n] and numbers[-1] - numbers[0] >= size)]
+
+        def score(start: int) -> int:
+            return len({term for n in range(start, start + size) for term in held.get(n, ())})
+
+        start = max(starts, key=score)
+        span = _Span(file, max(numbers[0], start - 2), min(numbers[-1], start + size - 1))
+        return score(start), span
+
+    def _terms(self, text: str) -> set[str]:
+        return set(self._stemmer.stemWords(set(words(text)) - STOP_WORDS))
+
+
+def lines_of(cited: Citation) -> set[tuple[str, int]]:
+    """The lines whose text a citation holds."""
+    numbers = re.findall(r"^\d+", cited.text, re.MULTILINE) if cited.file else []
+    return {(cited.file or "", int(number)) for number in numbers}

@@ -1,0 +1,78 @@
+"""What code decides about a claim, whatever the judging model makes of it."""
+
+import re
+
+from sleuth.judge.batches import Check
+from sleuth.judge.checking import Ruling
+from sleuth.judge.names import DENIAL, ENDPOINT, FLAG, Names, prose_of
+from sleuth.judge.references import is_file
+from sleuth.judge.statements import Statement
+from sleuth.query.corpus import Corpus
+from sleuth.query.evidence import Evidence
+
+_THIS_CODE = re.compile(r"\b(?:this|our) (?:repo|repository|project|codebase|code)\b", re.I)
+_HEDGE = re.compile(
+    r"\b(?:at least|or more|more than|over|first|top|latest|last|among|incomplete|cut|lower bound"
+    r"|shown|listed)\b|\d\+|≥",
+    re.IGNORECASE,
+)
+_COUNT_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+
+
+def absence(check: Check) -> str:
+    return f"The repository has no {', '.join(f'`{each}`' for each in check.absent)}."
+
+
+def objection(check: Check, ruling: Ruling) -> str | None:
+    """Why a ruling in a claim's favour does not stand."""
+    statement = check.statement
+    denies = ruling.status == "no_fact" and DENIAL.search(statement.text)
+    if check.absent and not (ruling.outside or denies):
+        return absence(check)
+    if ruling.status == "general" and not statement.is_general:
+        return "It is outside knowledge, and is not labelled as such."
+    if ruling.status == "no_fact" and _must_be_a_fact(statement):
+        return "The judge did not confirm it."
+    return None
+
+
+def misused_label(statement: Statement, ruling: Ruling, names: Names, corpus: Corpus) -> str | None:
+    """General knowledge may not be about this repository.
+
+    A library may have a namesake of one of our functions, so the judge may overrule a mere name.
+    """
+    prose = prose_of(statement)
+    paths = re.findall(r"[\w./-]+\.\w+", prose)
+    ours = [path for path in paths if is_file(path, lambda _: False) and corpus.paths_ending(path)]
+    ours += _THIS_CODE.findall(prose)
+    if ruling.status != "general":
+        ours += names.defined(statement)
+    return f"It is about this repository ({ours[0]}), so it needs a source." if ours else None
+
+
+def false_total(statement: Statement, evidence: Evidence) -> str | None:
+    """The size of a result that was cut is only a lower bound."""
+    prose = prose_of(statement)
+    if _HEDGE.search(prose):
+        return None
+    said = set(re.findall(r"\b\w+\b", prose.lower().replace(",", "")))
+    for cited in statement.citations:
+        seen = evidence.receipts.get(cited.label)
+        if seen and seen.receipt.cut:
+            receipt = seen.receipt
+            sizes = {len(receipt.rows), receipt.total}
+            if receipt.total_is_exact:
+                sizes.discard(receipt.total)
+            spelled = {_COUNT_WORDS[size] for size in sizes if 1 < size < len(_COUNT_WORDS)}
+            if said & {*map(str, sizes), *spelled}:
+                return f"[{receipt.id}] was cut, so its count is not a total."
+    return None
+
+
+def _must_be_a_fact(statement: Statement) -> bool:
+    """It cites something, or tells the reader of an endpoint or a flag."""
+    prose = prose_of(statement)
+    if (FLAG.search(prose) or ENDPOINT.search(prose)) and not DENIAL.search(prose):
+        return not statement.is_heading
+    introduces = statement.is_heading or prose.rstrip(" .").endswith(":")
+    return not statement.borrowed and not introduces
