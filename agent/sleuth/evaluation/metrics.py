@@ -8,6 +8,7 @@ from sleuth.evaluation.questions import Question, Target
 from sleuth.research.result import ContextScope
 
 _PATH = re.compile(r"[\w./-]+\.[A-Za-z]\w*")
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:|~)?/")
 
 
 def gold_targets(question: Question, files: Collection[str]) -> list[Target]:
@@ -17,6 +18,9 @@ def gold_targets(question: Question, files: Collection[str]) -> list[Target]:
     """
 
     def matching(path: str) -> list[str]:
+        if _ABSOLUTE.match(path):  # perhaps on another machine: its longest ending that is a file
+            endings = (path[slash.end() :] for slash in re.finditer("/", path))
+            return [ending for ending in endings if ending in files][:1]
         path = path.removeprefix("./").removeprefix(f"{question.origin.folder}/")
         return [path] if path in files else [f for f in files if f.endswith(f"/{path}")]
 

@@ -25,7 +25,7 @@ _COLUMNS = {
 }
 _QUIETLY_IGNORED = ("id", "category", "related", "seed")
 _ABSENT = ("", "n/a", "na", "null", "none", "nan", "-")
-_PLACE = re.compile(r"(?:\./)?(.+?)(?::(\d+)(?:[-\u2013](\d+))?)?")
+_PLACE = re.compile(r"(?:\./)?(.+?)(?:(?::L?|#L)(\d+)(?:C\d+)?(?:[-\u2013]L?(\d+)(?:C\d+)?)?)?")
 
 
 class _Frozen(BaseModel):
@@ -160,7 +160,7 @@ def _items(row: dict[str, object], name: str) -> list[object]:
 def _file(item: object) -> Target:
     if isinstance(item, dict) and isinstance(path := item.get("path") or item.get("file"), str):
         start, end = item.get("start_line"), item.get("end_line")
-    elif isinstance(item, str) and (match := _PLACE.fullmatch(item.strip().replace("\\", "/"))):
+    elif isinstance(item, str) and (match := _PLACE.fullmatch(_bare(item).replace("\\", "/"))):
         path, start, end = match.groups()
     else:
         raise ValueError(f"A gold file is a path, or path:start-end, and not {item!r}.")
@@ -170,4 +170,8 @@ def _file(item: object) -> Target:
 def _symbol(item: object) -> Target:
     if not isinstance(item, str):
         raise ValueError(f"A gold symbol is a name, and not {item!r}.")
-    return Target(symbol=item.strip().removesuffix("()").replace("::", "."))
+    return Target(symbol=_bare(item).removesuffix("()").replace("::", "."))
+
+
+def _bare(item: str) -> str:
+    return item.replace("`", "").strip()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,13 +12,19 @@ from sleuth.evaluation.summary import METRICS, Summary, spelled
 from sleuth.llm.secrets import redact
 
 _BINS = 12
+_UNSEEN = re.compile("[\0-\b\v\f\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 
 def write_outputs(folder: Path, summary: Summary, records: list[Record]) -> None:
     write_whole(folder / "summary.json", redact(summary.model_dump_json(indent=2)) + "\n")
     # The mark makes Excel read UTF-8.
-    write_whole(folder / "results.csv", redact(_table(records)), "utf-8-sig")
-    write_whole(folder / "report.html", redact(_page(summary, records)))
+    write_whole(folder / "results.csv", _visible(redact(_table(records))), "utf-8-sig")
+    write_whole(folder / "report.html", _visible(redact(_page(summary, records))))
+
+
+def _visible(text: str) -> str:
+    """Control and direction characters could hide or reorder what a reader sees."""
+    return _UNSEEN.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def _table(records: list[Record]) -> str:
