@@ -17,6 +17,7 @@ from sleuth.query.engine import SearchDefaults
 from sleuth.query.host import QueryHost
 from sleuth.query.render.page import Showing, numbered
 from sleuth.research.approach import Approach, Example, Resumed
+from sleuth.research.effort import BROAD, Effort, effort_for
 from sleuth.research.opening import Focus, run_opening
 from sleuth.resources import render_prompt
 
@@ -81,6 +82,13 @@ class Background:
     """In deep mode: a specialist's own parts; or for the synthesis, all of them."""
     missing: Sequence[str] = ()
     """The parts whose specialist failed."""
+
+    def effort(self, question: str) -> Effort:
+        """A follow-up is weighed as it would read alone, if that asks for more."""
+        if self.approach.deep:
+            return BROAD
+        efforts = map(effort_for, [question, *self.focus.rewrites[:1]])
+        return max(efforts, key=lambda effort: effort.opening)
 
     def open(self, host: QueryHost, question: str) -> None:
         """Give the host the earlier evidence that still holds, and the first results."""

@@ -21,6 +21,7 @@ from sleuth.research import events
 from sleuth.research.approach import Specialist
 from sleuth.research.background import Background
 from sleuth.research.budget import Allowance, Budget
+from sleuth.research.effort import BROAD, limits
 from sleuth.research.events import Emit, Notice, Step
 from sleuth.research.loop import Findings, Research
 from sleuth.research.opening import run_opening
@@ -62,7 +63,8 @@ class DeepResearch:
         self._settings = settings
         self._background = background
         self._emit = emit
-        self._budget = Budget(settings.max_tokens, self._model.context_tokens, background.spent)
+        _, tokens = limits(settings, BROAD)
+        self._budget = Budget(tokens, self._model.context_tokens, background.spent, BROAD)
         self._spent_by: dict[Specialist, Usage] = {}
 
     async def run(self) -> Findings:
@@ -160,14 +162,14 @@ class DeepResearch:
             self._question,
             self._host,
             self._models,
-            None,
+            lambda: self._new_sandbox()(),  # only a repair runs a program, and only one
             self._settings,
             background,
             self._emit,
             "synthesis",
         ).run()
-        found.rounds = sum(one.rounds for one in gathered)
-        found.programs = [code for one in gathered for code in one.programs]
+        found.rounds += sum(one.rounds for one in gathered)
+        found.programs[:0] = [code for one in gathered for code in one.programs]
         if missing:
             found.missing = missing
             found.draft.shortfall = found.draft.shortfall or "A part was not researched."

@@ -14,6 +14,7 @@ from sleuth.llm.protocol import (
     Reply,
     Request,
     Retrying,
+    Tool,
     ToolCall,
     ToolResult,
 )
@@ -45,31 +46,45 @@ _EXAMPLES: dict[Role, tuple[str, ...]] = {
 
 
 @cache
-def system_prompt(role: Role, mode: Mode, ask_back: bool) -> str:
+def system_prompt(role: Role, mode: Mode, ask_back: bool, lab: bool) -> str:
     folder = asset_folder("framework_examples")
     paths = [path for name in _EXAMPLES[role] for path in folder.glob(f"*_{name}.py")]
     examples = [path.read_text(encoding="utf-8").strip() for path in paths]
-    return render_prompt("research", examples=examples, role=role, mode=mode, ask_back=ask_back)
+    return render_prompt(
+        "research", examples=examples, role=role, mode=mode, ask_back=ask_back, lab=lab
+    )
 
 
 class Dialogue:
-    def __init__(
-        self, model: Model, budget: Budget, role: Role, approach: Approach, emit: Emit
-    ) -> None:
+    def __init__(self, model: Model, budget: Budget, approach: Approach, emit: Emit) -> None:
         self._emit = emit
         self._model = model
         self._budget = budget
-        self._system = system_prompt(role, approach.mode, approach.ask_back and role == "general")
-        self._tools = TOOLS if approach.mode == "tools" and role != "synthesis" else ()
-        self.base_tokens = estimate_fixed(self._system, self._tools)
+        self._approach = approach
+        self._system = ""
+        self._tools: tuple[Tool, ...] = ()
+        self.base_tokens = 0
         self.calls: tuple[ToolCall, ...] = ()
         self.reply = Parsed("")
         self.finish: Finish = "empty"
         self.last_prose = ""
+        self.parts: list[str] = []
+        """What the model says that the question asks."""
         self.restart()
+
+    def instruct(self, role: Role, *, may_ask: bool, lab: bool) -> None:
+        """Set the system prompt and the tools. Nothing that was sent before stays cached."""
+        mode = self._approach.mode
+        self._system = system_prompt(role, mode, may_ask, lab)
+        self._tools = TOOLS if mode == "tools" and role != "synthesis" else ()
+        self.base_tokens = estimate_fixed(self._system, self._tools)
+        self.restart(self.messages)
 
     def restart(self, messages: Sequence[Message] = ()) -> None:
         self.messages = list(messages)
+        for message in messages:
+            if message.role == "assistant":
+                self.parts = self.parts or parse_reply(message.content).parts
         self._counted_messages, self._counted_tokens = 0, self.base_tokens
         self.cached = 0
         """The tokens that the next call can expect from the provider's cache."""
@@ -124,6 +139,9 @@ class Dialogue:
             parse_reply(reply.text, cut=reply.finish == "length"),
             reply.finish,
         )
+        self.parts = self.parts or self.reply.parts
+        visible = Message("assistant", without_thinking(reply.text), reply.calls).size
+        self._budget.thinking = max(self._budget.thinking, usage.output_tokens - visible)
         # The last of the calls in a cut reply is unfinished.
         self.calls = reply.calls if may_call and reply.finish == "complete" else ()
         if self._tools and self.reply.code:  # with tools, code is only ever quoted

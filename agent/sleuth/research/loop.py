@@ -1,7 +1,7 @@
 """The research loop: program, results, analysis, until there is an answer; then the judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sleuth.errors import SleuthError
 from sleuth.judge.judge import Judge, Judgement
@@ -15,8 +15,9 @@ from sleuth.query.render.blocks import counts
 from sleuth.research import events
 from sleuth.research.approach import AskBack, Role
 from sleuth.research.background import Background
-from sleuth.research.budget import CHARS_A_TOKEN, Budget
+from sleuth.research.budget import CHARS_A_TOKEN, MIN_RESULT_TOKENS, Budget
 from sleuth.research.dialogue import Dialogue
+from sleuth.research.effort import BROAD, LOOKUP, MANY_PARTS, limits
 from sleuth.research.events import Emit, Notice, Step
 from sleuth.research.replies import Parsed
 from sleuth.research.tools import run_calls
@@ -25,6 +26,13 @@ from sleuth.settings import Settings
 from sleuth.threads import in_thread
 
 MAX_CORRECTIONS = 3
+_TOKENS_A_FAULT = 120
+"""What the request for a repair spends on each fault."""
+PREDICTED = "predicted from source"
+NO_LAB = (
+    "Parts of this answer are predicted from source, because no code was run. To have it run, "
+    "make a lab with `sleuth lab setup`, and ask again with `--lab`."
+)
 
 
 @dataclass(slots=True)
@@ -62,7 +70,7 @@ class Research:
         question: str,
         host: QueryHost,
         models: Models,
-        sandbox: SandboxSource | None,
+        sandbox: SandboxSource,
         settings: Settings,
         background: Background,
         emit: Emit,
@@ -70,8 +78,11 @@ class Research:
         budget: Budget | None = None,
     ) -> None:
         model, judge = models
-        self._budget = budget or Budget(settings.max_tokens, model.context_tokens, background.spent)
-        self._dialogue = Dialogue(model, self._budget, role, background.approach, emit)
+        effort = background.effort(question)
+        self._max_rounds, tokens = limits(settings, effort)
+        self._budget = budget or Budget(tokens, model.context_tokens, background.spent, effort)
+        self._has_lab = False
+        self._dialogue = Dialogue(model, self._budget, background.approach, emit)
         self._found = Findings()
         self._emit = emit
         self._question = question
@@ -90,15 +101,18 @@ class Research:
         self._corrections = 0
         self._insisted = False
         self._rebuilt = False
+        self._looks_left: int | None = None
+        """During the repair, how many rounds it may still run."""
 
     async def run(self) -> Findings:
         found = self._found
         try:
             await self._open()
-            await self._attempt(found.draft, self._settings.max_rounds)
-            judged = found.draft.judgement
-            if judged and judged.verdict.checked and not judged.verdict.valid:
+            await self._attempt(found.draft)
+            if (judged := found.draft.judgement) and _faults(judged):
                 await self._repair(judged)
+            if PREDICTED in (found.draft.text or "").lower() and not self._host.lab:
+                self._emit(Notice(text=NO_LAB))
         except SleuthError as error:
             if not self._gathers_only:
                 raise
@@ -108,6 +122,7 @@ class Research:
 
     async def _open(self) -> None:
         """Start from the opening query, whose results the host holds; or from the user's reply."""
+        await self._instruct()
         if resumed := self._background.resumed:
             self._found.rounds = resumed.rounds
             self._dialogue.restart(resumed.messages)
@@ -122,27 +137,45 @@ class Research:
         self._emit(events.Results(round=0, text=opening))
         await in_thread(self._begin, opening, self._budget.history_chars)
 
-    async def _attempt(self, draft: Draft, max_rounds: int) -> None:
-        await self._research(draft, max_rounds)
+    async def _instruct(self) -> None:
+        """A lab that cannot run is left out of the prompt, and the question goes on without it."""
+        lab = self._host.lab
+        if lab and (trouble := await lab.check()):
+            self._emit(Notice(text=f"The lab was not used. {trouble}"))
+        elif lab:
+            self._has_lab = True
+            if self._role == "general" and self._budget.effort is not LOOKUP:
+                self._raise_limits()  # getting code to run takes a few tries
+        may_ask = self._background.approach.ask_back and self._role == "general"
+        self._dialogue.instruct(self._role, may_ask=may_ask, lab=self._has_lab)
+
+    async def _attempt(self, draft: Draft) -> None:
+        await self._research(draft)
         if draft.text is None or self._gathers_only:
             return
         self._emit(Step(stage="judge", text="Checking the answer"))
         with self._host.evidence.including(self._host.earlier):
             draft.judgement = await self._judge.judge(draft.text, self._budget.left)
         self._budget.usage += draft.judgement.usage
-        self._emit(events.Judged(answer=draft.text, verdict=draft.judgement.verdict))
+        self._emit(events.Judged(answer=draft.judgement.answer, verdict=draft.judgement.verdict))
         self._emit(events.Spent(usage=self._budget.usage))
 
-    async def _research(self, draft: Draft, max_rounds: int) -> None:
-        dialogue, must_answer = self._dialogue, self._role == "synthesis"
+    async def _research(self, draft: Draft) -> None:
+        dialogue, must_answer = self._dialogue, False
         while True:
-            limit = "" if self._role == "synthesis" else self._limit_reached(max_rounds)
-            if must_answer := must_answer or bool(limit):
+            is_repair = self._looks_left is not None
+            if not is_repair:
+                self._follow_parts()
+            only_answers = self._looks_left == 0 if is_repair else self._role == "synthesis"
+            limit = "" if only_answers else self._limit_reached()
+            if must_answer := must_answer or only_answers or bool(limit):
                 if self._gathers_only:  # its share is spent, which is no fault if it got to work
                     draft.shortfall = "" if self._found.rounds else limit
                     return
                 draft.shortfall = limit
                 await self._demand_answer(limit)
+            elif not (is_repair or self._gathers_only):
+                self._tell_budget()
             await dialogue.call("answer" if must_answer else "model")
             reply, finish = dialogue.reply, dialogue.finish
 
@@ -172,6 +205,23 @@ class Research:
             else:
                 self._correct(reply)
 
+    def _follow_parts(self) -> None:
+        """The model's own list of parts tells better than the wording how broad a question is."""
+        if self._role == "general" and len(self._dialogue.parts) >= MANY_PARTS:
+            self._budget.effort = BROAD
+            self._raise_limits()
+
+    def _raise_limits(self) -> None:
+        self._max_rounds, self._budget.limit = limits(self._settings, BROAD)
+
+    def _tell_budget(self) -> None:
+        dialogue = self._dialogue
+        tokens = self._budget.room_for_results(dialogue.tokens, dialogue.cached)
+        # Each token of results is paid for when it is read, and held back again for the answer.
+        tokens = max(MIN_RESULT_TOKENS, tokens // 2, min(tokens, self._budget.effort.results))
+        rounds = self._max_rounds - self._found.rounds
+        dialogue.say("budget", rounds=rounds, tokens=round(tokens, -2), parts=dialogue.parts)
+
     def _may_insist(self) -> bool:
         """A model that ignores the demand for an answer hears it once more, if that fits."""
         fits = self._budget.room_to_answer(self._dialogue.tokens) >= 0
@@ -197,13 +247,16 @@ class Research:
         )
         self._emit(Notice(text=f"{self._dialogue.fault} Asking again."))
 
-    def _limit_reached(self, max_rounds: int) -> str:
-        if self._rebuilt:
+    def _limit_reached(self) -> str:
+        is_repair = self._looks_left is not None
+        if self._rebuilt and not is_repair:
             return "Research stopped because the model's context was full."
         if self._corrections >= MAX_CORRECTIONS:
             return f"Research stopped after {MAX_CORRECTIONS} replies that could not be used."
-        if self._found.rounds >= max_rounds:
-            return f"Research stopped at its limit of rounds ({max_rounds})."
+        if is_repair:  # it was offered its look-up only if that fits
+            return ""
+        if self._found.rounds >= self._max_rounds:
+            return f"Research stopped at its limit of rounds ({self._max_rounds})."
         if not self._budget.allows_round(self._dialogue.tokens, self._dialogue.cached):
             return "Research stopped at the limit of its token budget or of the model's context."
         return ""
@@ -212,10 +265,13 @@ class Research:
         room = self._budget.room_to_answer(self._dialogue.tokens)
         if room < -self._budget.judge_tokens // 2 and not self._rebuilt:
             await self._rebuild(self._dialogue.tokens + room - self._dialogue.base_tokens)
-        self._dialogue.say("synthesis", limit=limit)
+        parts = self._dialogue.parts if self._looks_left is None else ()
+        self._dialogue.say("synthesis", limit=limit, parts=parts)
 
     async def _run_round(self, code: str | None, calls: Sequence[ToolCall]) -> None:
         self._found.rounds += 1
+        if self._looks_left:
+            self._looks_left -= 1
         written = code or "\n".join(f"{call.name}({call.arguments})" for call in calls)
         self._emit(events.Code(round=self._found.rounds, code=written))
         self._emit(Step(stage="program", text=f"Running round {self._found.rounds}"))
@@ -230,7 +286,6 @@ class Research:
         self._emit(events.Results(round=self._found.rounds, text=text, error=error))
 
     async def _run_program(self, code: str, room: int) -> tuple[str, str | None]:
-        assert self._sandbox, "only the synthesis and tool calling have none"
         outcome = await (await self._sandbox()).run(code, self._host)
         error = outcome.error and clip_middle(outcome.error, min(1_500, room // 2))
         text = await self._take(room - len(error or ""), code)
@@ -240,9 +295,17 @@ class Research:
 
     async def _repair(self, failed: Judgement) -> None:
         self._may_ask = False
-        self._dialogue.say("repair", verdict=failed.verdict, may_look=self._role == "general")
+        self._corrections = min(self._corrections, MAX_CORRECTIONS - 1)
+        dialogue, budget = self._dialogue, self._budget
         # Only changed claims are judged again, so the judge needs less than its full share.
-        if self._budget.room_to_answer(self._dialogue.tokens) < -self._budget.judge_tokens // 3:
+        budget.effort = replace(budget.effort, judge=budget.judge_tokens * 2 // 3)
+        if self._role == "synthesis":  # it has not yet been told how to look
+            dialogue.instruct("general", may_ask=False, lab=self._has_lab)
+        tokens = dialogue.tokens + _TOKENS_A_FAULT * (_faults(failed) + 1)
+        may_look = self._max_rounds > 0 and budget.allows_round(tokens, dialogue.cached)
+        self._looks_left = int(may_look)
+        dialogue.say("repair", verdict=failed.verdict, may_look=may_look)
+        if budget.room_to_answer(dialogue.tokens) < 0:
             self._emit(
                 Notice(text="The answer failed its check, and no room was left to repair it.")
             )
@@ -250,7 +313,7 @@ class Research:
         self._emit(Step(stage="repair", text="Repairing the answer"))
         repaired = Draft()
         try:
-            await self._attempt(repaired, min(self._settings.max_rounds, self._found.rounds + 1))
+            await self._attempt(repaired)
         except ModelError as error:
             self._emit(Notice(text=f"The repair failed. {error}"))
         if repaired.judgement and _standing(repaired.judgement) >= _standing(failed):
@@ -286,6 +349,7 @@ class Research:
             audience=self._settings.tenant_name,
             tone=self._settings.tone,
             role=self._role,
+            effort=self._budget.effort.name,
             parts=background.parts,
             missing=background.missing,
             examples=background.examples if background.approach.mode == "code" else (),
@@ -295,6 +359,12 @@ class Research:
         return await in_thread(self._host.take, chars, program, self._relevance)
 
 
-def _standing(judgement: Judgement) -> tuple[bool, bool, float]:
+def _faults(judgement: Judgement) -> int:
     verdict = judgement.verdict
-    return verdict.valid, not verdict.unverified, verdict.score
+    return len(verdict.unverified) + sum(claim.failed for claim in verdict.claims)
+
+
+def _standing(judgement: Judgement) -> tuple[bool, bool, bool, int, float]:
+    verdict = judgement.verdict
+    faults = _faults(judgement)
+    return verdict.valid, verdict.checked, not verdict.unverified, -faults, verdict.score

@@ -5,7 +5,7 @@ import html
 import re
 import textwrap
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from lxml import etree
@@ -14,11 +14,13 @@ from pydantic import BaseModel
 from sleuth.llm.text import without_thinking
 from sleuth.research.approach import AskBack
 
+MAX_PARTS = 20
+
 Quality = Literal["excellent", "good", "insufficient", "irrelevant"]
 NextAction = Literal["search", "expand", "refine", "complete"]
 
 _OPENING = re.compile(
-    r"<(analysis|code|answer|ask|think|thinking|results)(?:\s[^<>\n]*)?>"
+    r"<(analysis|parts|code|answer|ask|think|thinking|results)(?:\s[^<>\n]*)?>"
     r"|^[ \t]*```(?:python3?|py)?[ \t]*\n",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -36,6 +38,7 @@ class Analysis(BaseModel):
     findings: list[str] = []
     next_action: NextAction | None = None
     reasoning: str = ""
+    """The model's note on its next step."""
     next_query: str = ""
 
 
@@ -47,6 +50,8 @@ class Parsed:
     code: str | None = None
     answer: str | None = None
     ask: AskBack | None = None
+    parts: list[str] = field(default_factory=list)
+    """The model's own list of what the question asks."""
     prose: str = ""
     """What stands outside every tag."""
     cut: bool = False
@@ -78,6 +83,8 @@ def parse_reply(reply: str, *, cut: bool = False) -> Parsed:
             parsed.prose += match[0] + rest[:length]
         else:
             length = _element_length(tag, rest)
+            if tag in ("analysis", "parts"):
+                parsed.parts = parsed.parts or _parts(rest[:length])
             if tag == "analysis":
                 parsed.analysis = _analysis(rest[:length].partition("</analysis>")[0])
         at = match.end() + length
@@ -88,8 +95,13 @@ def parse_reply(reply: str, *, cut: bool = False) -> Parsed:
 def _element_length(tag: str, rest: str) -> int:
     if (end := rest.lower().find(f"</{tag}>")) >= 0:
         return end + len(tag) + 3
-    following = _BODY_AFTER_ANALYSIS.search(rest) if tag == "analysis" else None
+    following = _BODY_AFTER_ANALYSIS.search(rest) if tag in ("analysis", "parts") else None
     return following.start() if following else len(rest)
+
+
+def _parts(inner: str) -> list[str]:
+    parts = (part.partition("</part")[0] for part in re.split("(?i)<part>", inner)[1:])
+    return [" ".join(part.split())[:200] for part in parts if part.strip()][:MAX_PARTS]
 
 
 def _answer(rest: str) -> tuple[str | None, bool]:
@@ -166,7 +178,7 @@ def _tree(code: str) -> ast.Module | None:
 
 
 def _analysis(inner: str) -> Analysis:
-    known = "quality|findings?|nextAction|reasoning|nextQuery"
+    known = "quality|findings?|nextAction|note|reasoning|nextQuery"
     inner = re.sub(r"&(?!(?:lt|gt|amp|quot|apos);)", "&amp;", inner)
     inner = re.sub(rf"<(?!/?(?:{known})>)", "&lt;", inner)
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True)
@@ -182,7 +194,7 @@ def _analysis(inner: str) -> Analysis:
             "quality": quality if quality in get_args(Quality) else None,
             "findings": [finding for finding in findings or [text("findings")] if finding],
             "next_action": action if action in get_args(NextAction) else None,
-            "reasoning": text("reasoning"),
+            "reasoning": text("note") or text("reasoning"),
             "next_query": text("nextQuery"),
         }
     )
