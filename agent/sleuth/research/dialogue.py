@@ -55,6 +55,28 @@ def system_prompt(role: Role, mode: Mode, ask_back: bool, lab: bool) -> str:
     )
 
 
+class _AnswerStream:
+    """Passes on the answer in a reply while the reply is still arriving."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._text = self._sent = ""
+        self._due = 0
+
+    def add(self, chunk: str) -> None:
+        """Parsing after every chunk would take time as the square of the reply's length."""
+        self._text += chunk
+        if len(self._text) >= self._due:
+            self._due = len(self._text) + len(self._text) // 100
+            self.flush()
+
+    def flush(self) -> None:
+        answer = parse_reply(self._text, cut=True).answer if "<answer" in self._text else None
+        if answer and answer != self._sent and answer.startswith(self._sent):
+            self._emit(AnswerText(text=answer[len(self._sent) :]))
+            self._sent = answer
+
+
 class Dialogue:
     def __init__(self, model: Model, budget: Budget, approach: Approach, emit: Emit) -> None:
         self._emit = emit
@@ -114,20 +136,18 @@ class Dialogue:
         self._emit(Step(stage=stage, text=_STEPS[stage]))
         room, may_call = self._budget.reply_tokens, stage == "model"
         request = Request(self._system, tuple(self.messages), room, True, self._tools, may_call)
-        text, sent = "", ""
+        draft = _AnswerStream(self._emit)
         async with aclosing(self._model.stream(request)) as stream:
             async for item in stream:
                 if isinstance(item, Reply):
+                    draft.flush()
                     self._hear(item, may_call and bool(self._tools))
                 elif isinstance(item, Retrying):
-                    text, sent = "", ""
+                    draft = _AnswerStream(self._emit)
                     self._emit(Notice(text=f"{item.reason} Retrying in {item.wait_seconds:.0f} s."))
                     self._emit(Step(stage=stage, text=_STEPS[stage]))
-                elif "<answer" in (text := text + item):
-                    answer = parse_reply(text, cut=True).answer or ""
-                    if answer != sent and answer.startswith(sent):
-                        self._emit(AnswerText(text=answer[len(sent) :]))
-                        sent = answer
+                else:
+                    draft.add(item)
         if self.reply.analysis:
             self._emit(Analysed(analysis=self.reply.analysis))
         self._emit(Spent(usage=self._budget.usage))

@@ -1,6 +1,7 @@
 """A sentence-embedding model, run with ONNX Runtime."""
 
 import hashlib
+import importlib.util
 import json
 import logging
 import os
@@ -22,6 +23,10 @@ _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _CURE = "Set SLEUTH_EMBEDDING_MODEL to a hub name, or a folder with tokenizer.json and model.onnx."
+NO_RUNTIME = (
+    "ONNX Runtime is not installed, as it has no build for this system or this Python. To search "
+    "by meaning too, install Sleuth with Python 3.13; SLEUTH_EMBEDDING_MODEL=none hides this note."
+)
 
 
 class EmbeddingError(SleuthError):
@@ -78,8 +83,14 @@ class Embedder:
         return vector
 
 
+def can_embed() -> bool:
+    return importlib.util.find_spec("onnxruntime") is not None
+
+
 def model_folder(model: str, home: Path) -> Path:
     """The folder that the setting names. A hub model is downloaded on first use."""
+    if not can_embed():
+        raise EmbeddingError(NO_RUNTIME)
     if (given := Path(model).expanduser()).is_dir():
         return given
     if not _HUB_NAME.fullmatch(model):
