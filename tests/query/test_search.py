@@ -41,12 +41,13 @@ def test_meaning_finds_what_shares_no_word(sleuth, repo):
     assert found(sleuth.search("shipping packages", mode="semantic"))[0] == "deliver_parcel"
 
 
-def test_hits_spread_over_files_and_the_receipt_names_the_runners_up(tmp_path, open_host):
+def test_a_user_gets_the_best_files_and_a_program_the_best_scopes(tmp_path, open_host):
     many = "".join(f"def refund_{n}():\n    refund()\n" for n in "abcde")
     host = open_host(write(tmp_path, {"a.py": many, "b.py": "def undo_refund():\n    pass\n"}))
     receipt = scopes(host, step("search", text="refund money", top_k=2))
-    assert [found.scope.file for found in receipt.rows] == ["a.py", "b.py"]
-    assert "Also strong in the same files: refund_" in str(receipt)
+    assert [found.scope.file for found in receipt.rows] == ["a.py", "a.py"]
+    hits = Sleuth(tmp_path).search("refund money", top_k=2).hits
+    assert [found.scope.file for found in hits] == ["a.py", "b.py"]
 
 
 @pytest.mark.parametrize(("text", "first"), [("total", "total"), ("tests of total", "test_total")])

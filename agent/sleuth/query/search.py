@@ -21,8 +21,6 @@ RERANKED = 45
 RERANKED_FILES = 20
 """The best match of this many files is reranked too, however far down it is."""
 MAX_TERMS = 64
-MAX_RUNNERS_UP = 5
-_RUNNER_UP_STRENGTH = 0.6
 _LINKS: tuple[EdgeKind, ...] = ("calls", "references", "inherits", "overrides")
 
 
@@ -41,7 +39,7 @@ def search(
     step: Search,
     selection: Selection = EVERYTHING,
     *,
-    by_file: bool = True,
+    by_file: bool = False,
 ) -> Ranked:
     """The scopes that answer best; or `by_file`, the best scope of each of the best files."""
     snapshot, terms = corpus.snapshot, query_terms(step.text)
@@ -60,10 +58,7 @@ def search(
     edges = (edge for edge, _ in snapshot.edges(scores.keys(), "out", _LINKS))
     ranked = with_company(scopes, scores, edges)
     hits = (spread(ranked) if by_file else ranked)[: step.top_k]
-    taken = {found.scope.id for found in hits}
-    strong = [f for f in ranked[: step.top_k] if f.score >= _RUNNER_UP_STRENGTH]
-    runners_up = [found for found in strong if found.scope.id not in taken][:MAX_RUNNERS_UP]
-    return Ranked(hits, runners_up, regime, notes)
+    return Ranked(hits, [], regime, notes)
 
 
 def _shortlist(ranked: list[Found], top_k: int) -> list[Scope]:

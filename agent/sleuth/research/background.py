@@ -41,6 +41,8 @@ class Shown(BaseModel):
     commits: dict[str, str] = {}
     queries: int = 0
     """Numbering goes on from here, so that an old `[q3]` never passes for a new one."""
+    runs: int = 0
+    """Likewise for `[x3]`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,7 @@ class Background:
     def open(self, host: QueryHost, question: str) -> None:
         """Give the host the earlier evidence that still holds, and the first results."""
         host.lookups.numbered_after(self.shown.queries)
+        host.runs.last_number = self.shown.runs
         focus = self.focus
         host.lookups.search_defaults = SearchDefaults(focus.mode, focus.alpha, focus.filters)
         earlier, changed = host.earlier, self.changed_files(host)
@@ -134,7 +137,8 @@ def shown_so_far(host: QueryHost, citations: Iterable[Citation]) -> Shown:
             for sha, text in evidence.commits.items()
             if sha.startswith(cited) or sha in host.earlier.commits
         }
-    return Shown(files=files, commits=commits, queries=host.lookups.last_number)
+    queries, runs = host.lookups.last_number, host.runs.last_number
+    return Shown(files=files, commits=commits, queries=queries, runs=runs)
 
 
 def excerpts(host: QueryHost) -> list[Citation]:

@@ -23,7 +23,7 @@ from sleuth.research.approach import Approach, Mode, Role
 from sleuth.research.budget import Budget
 from sleuth.research.events import Analysed, AnswerText, Emit, Notice, Spent, Step
 from sleuth.research.replies import Parsed, parse_reply
-from sleuth.research.tools import TOOLS
+from sleuth.research.tools import TOOLS, TOOLS_WITH_LAB
 from sleuth.resources import asset_folder, render_prompt
 
 _FAULTS: dict[Finish, str] = {
@@ -98,7 +98,8 @@ class Dialogue:
         """Set the system prompt and the tools. Nothing that was sent before stays cached."""
         mode = self._approach.mode
         self._system = system_prompt(role, mode, may_ask, lab)
-        self._tools = TOOLS if mode == "tools" and role != "synthesis" else ()
+        tools = TOOLS_WITH_LAB if lab else TOOLS
+        self._tools = tools if mode == "tools" and role != "synthesis" else ()
         self.base_tokens = estimate_fixed(self._system, self._tools)
         self.restart(self.messages)
 

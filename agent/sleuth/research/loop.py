@@ -277,7 +277,7 @@ class Research:
         self._emit(Step(stage="program", text=f"Running round {self._found.rounds}"))
         room = self._budget.result_chars(self._dialogue.tokens)
         if calls:
-            results, errors = await in_thread(run_calls, self._host, calls, room, self._relevance)
+            results, errors = await run_calls(self._host, calls, room, self._relevance)
             self._dialogue.report(results)
             text, error = "\n\n".join(r.text for r in results), "\n".join(errors) or None
         else:

@@ -111,11 +111,7 @@ class _Opening:
         for found in sorted((f for r in receipts for f in _found(r)), key=lambda f: -f.score):
             best.setdefault(found.scope.id, found)
         rows = list(best.values())[: TOP_K + 2 * (len(texts) - 1)]
-        extra = [f for f in receipts[0].runners_up if f.scope.id not in best]
-        rows += [replace(found, score=rows[-1].score * found.score) for found in extra]
-        for receipt in receipts:
-            receipt.runners_up = []
-        self._host.show(Showing(sorted(rows, key=lambda f: -(f.strength or 0)), receipts))
+        self._host.show(Showing(rows, receipts))
 
     def _show_relation(self, relation: RelationQuestion) -> None:
         name, step = plans.Named(name=relation.name), relation.step

@@ -14,6 +14,7 @@ from sleuth.query.clipping import clip
 from sleuth.query.host import QueryHost
 from sleuth.query.render.budget import Relevance
 from sleuth.query.render.page import Showing
+from sleuth.threads import in_thread
 
 MAX_CALLS = 12
 """In one reply."""
@@ -25,7 +26,7 @@ class _Arguments(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    def request(self) -> plans.Lookup:
+    def request(self) -> plans.Lookup | plans.RunCommand:
         raise NotImplementedError
 
     def display(self) -> dict[str, Any]:
@@ -99,12 +100,23 @@ class _Grep(_Arguments):
     pattern: str
     file: str = Field("", description="A path, a folder or a glob.")
     around: int = Field(0, ge=0, le=50, description="Lines of context.")
+    tests: bool = Field(True, description="False leaves out the tests.")
 
     def request(self) -> plans.Lookup:
-        return plans.Grep(pattern=self.pattern, file=self.file or None)
+        return plans.Grep(pattern=self.pattern, file=self.file or None, tests=self.tests)
 
     def display(self) -> dict[str, Any]:
         return {"around": self.around}
+
+
+class _Run(_Arguments):
+    """Run a shell command in the lab, in a copy of the repository."""
+
+    command: str
+    seconds: int = Field(60, description="The most to wait.")
+
+    def request(self) -> plans.RunCommand:
+        return plans.RunCommand(command=self.command, seconds=self.seconds)
 
 
 _ARGUMENTS: dict[str, type[_Arguments]] = {
@@ -113,6 +125,7 @@ _ARGUMENTS: dict[str, type[_Arguments]] = {
     "consumers": _Consumers,
     "read": _Read,
     "grep": _Grep,
+    "run": _Run,
 }
 
 
@@ -123,42 +136,50 @@ def _tool(name: str, arguments: type[_Arguments]) -> Tool:
     return Tool(name, schema.pop("description"), schema)
 
 
-TOOLS = tuple(_tool(name, arguments) for name, arguments in _ARGUMENTS.items())
+TOOLS_WITH_LAB = tuple(_tool(name, arguments) for name, arguments in _ARGUMENTS.items())
+TOOLS = tuple(tool for tool in TOOLS_WITH_LAB if tool.name != "run")
 
 
-def run_calls(
+async def run_calls(
     host: QueryHost, calls: Sequence[ToolCall], chars: int, relevance: Relevance
 ) -> tuple[list[ToolResult], list[str]]:
     """A result for every call, sharing `chars`; and the errors among them."""
     results, errors = [], []
     for at, call in enumerate(calls):
         surplus = f"Only {MAX_CALLS} calls of one reply are run."
-        error = _run(host, call) if at < MAX_CALLS else surplus
+        error = await _run(host, call) if at < MAX_CALLS else surplus
         waiting = max(0, min(len(calls), MAX_CALLS) - at - 1)
         share = max(chars - waiting * _LEAST_CHARS, chars // (waiting + 1))
-        text = clip(error, 600) if error else host.take(share, call.name, relevance)
+        text = (
+            clip(error, 600) if error else await in_thread(host.take, share, call.name, relevance)
+        )
         results.append(ToolResult(call, as_data(text)))
         errors += [text] if error else []
         chars -= len(text)
     return results, errors
 
 
-def _run(host: QueryHost, call: ToolCall) -> str | None:
+async def _run(host: QueryHost, call: ToolCall) -> str | None:
     """Leave the call's result with the host; or say, for the model, what was wrong with it."""
     if call.name not in _ARGUMENTS:
-        hint = did_you_mean(call.name, _ARGUMENTS)
-        return f"There is no tool {call.name!r}.{hint} The tools: {', '.join(_ARGUMENTS)}."
+        names = [tool.name for tool in (TOOLS_WITH_LAB if host.lab else TOOLS)]
+        hint = did_you_mean(call.name, names)
+        return f"There is no tool {call.name!r}.{hint} The tools: {', '.join(names)}."
     shape = _ARGUMENTS[call.name]
     try:
         arguments = shape.model_validate_json(call.arguments.strip() or "{}")
-        receipt = host.look_up(arguments.request())
+        request = arguments.request()
+        if isinstance(request, plans.RunCommand):
+            await host.run(request)
+        else:
+            receipt = await in_thread(host.look_up, request)
+            host.show(Showing(receipt.rows, [receipt], **arguments.display()))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the arguments"
         return f"{call.name}, {where}: {problem['msg']}. It takes {', '.join(shape.model_fields)}."
     except QueryError as error:
         return str(error)
-    host.show(Showing(receipt.rows, [receipt], **arguments.display()))
     return None
 
 
