@@ -95,13 +95,21 @@ class Dialogue:
         self.restart()
 
     def instruct(self, role: Role, *, may_ask: bool, lab: bool) -> None:
-        """Set the system prompt and the tools. Nothing that was sent before stays cached."""
+        """Set the system prompt and the tools, before the first call."""
         mode = self._approach.mode
         self._system = system_prompt(role, mode, may_ask, lab)
         tools = TOOLS_WITH_LAB if lab else TOOLS
         self._tools = tools if mode == "tools" and role != "synthesis" else ()
         self.base_tokens = estimate_fixed(self._system, self._tools)
-        self.restart(self.messages)
+        self.restart()
+
+    def teach_lookups(self) -> None:
+        """For the synthesis, whose system prompt does not say how to look anything up."""
+        if self._approach.mode == "tools":
+            self._tools, self.cached = TOOLS, 0
+            self._counted_tokens += estimate_fixed("", TOOLS)
+        else:
+            self.say("research_programs", examples=['show(rag.scope().named("Cart.total"))'])
 
     def restart(self, messages: Sequence[Message] = ()) -> None:
         self.messages = list(messages)

@@ -49,7 +49,7 @@ BROAD = Effort("broad", opening=4_500, results=9_000, reply=8_000, judge=18_000)
 
 def effort_for(question: str) -> Effort:
     """A first guess, from the wording. A model that lists many parts raises it to `BROAD`."""
-    marks = len(re.findall("[?\uff1f\u061f](?![\\w.?=])", question))
+    marks = len(re.findall(r"(?<!\?)\?(?![\w.?=])|[\uff1f\u061f]", question))
     asks = max(marks, len(_ASKS.findall(question)))
     if asks >= MANY_PARTS or len(question) >= _BROAD_CHARS or _SWEEPING.search(question):
         return BROAD

@@ -28,6 +28,8 @@ from sleuth.threads import in_thread
 MAX_CORRECTIONS = 3
 _TOKENS_A_FAULT = 120
 """What the request for a repair spends on each fault."""
+_API_TOKENS = 1_200
+"""What it takes to tell the synthesis how to look things up."""
 PREDICTED = "predicted from source"
 NO_LAB = (
     "Parts of this answer are predicted from source, because no code was run. To have it run, "
@@ -299,10 +301,11 @@ class Research:
         dialogue, budget = self._dialogue, self._budget
         # Only changed claims are judged again, so the judge needs less than its full share.
         budget.effort = replace(budget.effort, judge=budget.judge_tokens * 2 // 3)
-        if self._role == "synthesis":  # it has not yet been told how to look
-            dialogue.instruct("general", may_ask=False, lab=self._has_lab)
-        tokens = dialogue.tokens + _TOKENS_A_FAULT * (_faults(failed) + 1)
-        may_look = self._max_rounds > 0 and budget.allows_round(tokens, dialogue.cached)
+        is_synthesis = self._role == "synthesis"
+        added = _TOKENS_A_FAULT * (_faults(failed) + 1) + (_API_TOKENS if is_synthesis else 0)
+        fits = budget.allows_round(dialogue.tokens + added, dialogue.cached)
+        if (may_look := fits and self._max_rounds > 0) and is_synthesis:
+            dialogue.teach_lookups()
         self._looks_left = int(may_look)
         dialogue.say("repair", verdict=failed.verdict, may_look=may_look)
         if budget.room_to_answer(dialogue.tokens) < 0:
