@@ -159,6 +159,8 @@ class Research:
         with self._host.evidence.including(self._host.earlier):
             draft.judgement = await self._judge.judge(draft.text, self._budget.left)
         self._budget.usage += draft.judgement.usage
+        for correction in draft.judgement.corrections:
+            self._emit(Notice(text=correction))
         self._emit(events.Judged(answer=draft.judgement.answer, verdict=draft.judgement.verdict))
         self._emit(events.Spent(usage=self._budget.usage))
 
