@@ -26,7 +26,7 @@ def evaluate(
     arm: Annotated[
         list[str] | None,
         Option(
-            help="loop, search, closed, deep, tools, asks or learned. Repeatable.",
+            help="loop, search, closed, shell, deep, tools, asks or learned. Repeatable.",
             show_default="loop",
         ),
     ] = None,
@@ -40,6 +40,12 @@ def evaluate(
     no_model: Annotated[bool, Option("--no-model", help="Measure retrieval alone.")] = False,
     grade_context: Annotated[
         bool, Option("--grade-context", help="Have the grader rate the top K scopes too.")
+    ] = False,
+    rubric: Annotated[
+        bool, Option("--rubric", help="Grade by the points of each reference answer.")
+    ] = False,
+    lab: Annotated[
+        bool, Option("--lab", help="Let the model run the code. The shell arm needs this.")
     ] = False,
     learn: Annotated[
         bool, Option("--learn", help="Keep the programs of valid answers as your examples.")
@@ -64,7 +70,7 @@ def evaluate(
     from sleuth.runs.services import Services
 
     floors = [_floor(text) for text in fail_under or []]
-    settings = load_settings(model=model, judge_model=judge_model, sandbox=sandbox)
+    settings = load_settings(model=model, judge_model=judge_model, sandbox=sandbox, lab=lab or None)
     options = Options(
         arms=list(dict.fromkeys(name for text in arm or ["loop"] for name in text.split(","))),
         repo=repo,
@@ -72,6 +78,7 @@ def evaluate(
         use_model=not no_model,
         grader_model=grader_model,
         grade_context=grade_context,
+        rubric=rubric,
         learn=learn,
         k=k,
         sample=sample,
@@ -119,7 +126,7 @@ def _floor(text: str) -> tuple[str | None, float]:
 
 def _check_floor(summary: "Summary", arm: str, metric: str | None, floor: float) -> None:
     measured = summary.arms[arm].metrics
-    metric = metric or ("correct" if "correct" in measured else "ndcg")
+    metric = metric or next((name for name in ("correct", "rubric") if name in measured), "ndcg")
     if metric not in measured:
         raise SleuthError(f"{metric} was not measured. It needs gold labels or a model.")
     if measured[metric].mean < floor:

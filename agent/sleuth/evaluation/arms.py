@@ -4,9 +4,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from sleuth.evaluation import shell
 from sleuth.judge.citations import Verifier
+from sleuth.lab.opening import open_lab
 from sleuth.llm.protocol import Message, Model, Request
 from sleuth.llm.text import as_data, whole_reply, without_thinking
+from sleuth.query.engine import SearchDefaults
 from sleuth.query.plans import Plan, Scopes, Search
 from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found
@@ -61,6 +64,7 @@ async def one_search(trial: Trial) -> Result:
 
     async def read(view: View) -> Result:
         host = trial.workspace.host(view)
+        host.lookups.search_defaults = SearchDefaults(by_file=True)
         search = Scopes(plan=Plan(steps=[Search(text=trial.question)]))
         receipt = await in_thread(host.look_up, search)
         result = Result(question=trial.question, regime=host.lookups.regime, notes=receipt.notes)
@@ -83,6 +87,20 @@ async def closed_book(trial: Trial) -> Result:
     result = Result(question=trial.question)
     await _answer(trial, models[0], result, None)
     return result
+
+
+async def shell_only(trial: Trial) -> Result:
+    models, settings = await trial.services.models(), trial.workspace.settings
+    assert models, "the runner refuses this arm without a model"
+    is_set = "max_tokens" in settings.model_fields_set
+    tokens = settings.max_tokens if is_set else shell.MAX_TOKENS
+    lab = open_lab(trial.workspace.repository, settings)
+    try:
+        return await shell.answer_with_shell(
+            trial.question, trial.repository, models[0], lab, tokens, trial.trace.append
+        )
+    finally:
+        await lab.close()
 
 
 async def _answer(trial: Trial, model: Model, result: Result, evidence: str | None) -> None:
@@ -109,6 +127,7 @@ ARMS: dict[str, Callable[[Trial], Awaitable[Result]]] = {
     "loop": full_loop,
     "search": one_search,
     "closed": closed_book,
+    "shell": shell_only,
     "deep": partial(full_loop, deep=True),
     "tools": partial(full_loop, research_mode="tools"),
     "asks": partial(full_loop, ask_back=True),

@@ -1,5 +1,6 @@
 """Answers one question in one arm, and takes its metrics."""
 
+import re
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +9,8 @@ from sleuth.evaluation.arms import ARMS, Trial
 from sleuth.evaluation.grading import Grader
 from sleuth.evaluation.ledger import Metered
 from sleuth.evaluation.metrics import retrieval_metrics
-from sleuth.evaluation.records import Record
+from sleuth.evaluation.records import UNREADABLE, Record
+from sleuth.evaluation.rubrics import share_earned
 from sleuth.query.corpus import Corpus
 from sleuth.research.approach import Example
 from sleuth.research.marking import unmarked
@@ -16,6 +18,8 @@ from sleuth.research.result import ContextScope, Result
 from sleuth.runs.services import Services
 from sleuth.threads import in_thread
 from sleuth.workspace.workspace import View, Workspace
+
+_RUN_CITATION = re.compile(r" ?\[x\d+(?:[,;] ?x\d+)*\]")
 
 
 async def measure(
@@ -26,23 +30,33 @@ async def measure(
     k: int,
     grade_context: bool,
     examples: Sequence[Example],
+    by_reference: bool,
 ) -> None:
-    """Fill in the record. `models` answer, judge and grade, in that order; or there are none."""
+    """Fill in the record. `models` answer, judge and grade, in that order; or there are none.
+
+    A record that is answered already is only graded.
+    """
     services = services.with_models((models[0], models[1]) if models else None)
     trial = Trial(workspace, services, record.repository, record.question, record.trace, examples)
     grader = Grader(models[2], record.question) if models else None
     trial.user = partial(grader.choice, record.reference) if grader else None
-    began = time.monotonic()
-    result = record.result = await ARMS[record.arm](trial)
-    if not any(model.replayed for model in models):
-        record.metrics["seconds"] = time.monotonic() - began
+    if not (result := record.result):
+        began = time.monotonic()
+        result = record.result = await ARMS[record.arm](trial)
+        if not any(model.replayed for model in models):
+            record.metrics["seconds"] = time.monotonic() - began
     if failure := next((model.failure for model in models if model.failure), None):
         raise failure
-    if record.arm != "closed":
+    record.answered = True
+    if record.arm not in ("closed", "shell"):
         record.metrics |= retrieval_metrics(result.context, record.targets, k)
     if grader:
         record.metrics |= _answer_metrics(result)
-        await _grade_answer(record, result.answer, grader)
+        answer = _blinded(result.answer or "")
+        if by_reference:
+            await _grade_answer(record, answer, grader)
+        if record.rubric:
+            await _grade_points(record, answer, grader)
         if grade_context and result.context:
             await _grade_context(record, result.context[:k], workspace, grader)
         record.grader_usage = grader.usage
@@ -52,6 +66,7 @@ def _answer_metrics(result: Result) -> dict[str, float]:
     usage = result.usage
     metrics: dict[str, float] = {"rounds": result.iterations}
     metrics["tokens"] = usage.input_tokens + usage.output_tokens
+    metrics["uncached"] = usage.spent
     if usage.cost_usd is not None:
         metrics["cost"] = usage.cost_usd
     if result.citations:
@@ -61,15 +76,29 @@ def _answer_metrics(result: Result) -> dict[str, float]:
     return metrics
 
 
-async def _grade_answer(record: Record, answer: str | None, grader: Grader) -> None:
+def _blinded(answer: str) -> str:
+    """Without the judge's marks and the citations of runs, which only Sleuth's answers have."""
+    return _RUN_CITATION.sub("", unmarked(answer))
+
+
+async def _grade_points(record: Record, answer: str, grader: Grader) -> None:
+    if not answer:  # it makes no mistake either, and must not earn points for that
+        record.metrics["rubric"], record.grade_reason = 0, "The model gave no answer."
+    elif points := await grader.points(record.rubric, answer):
+        record.points, record.metrics["rubric"] = points, share_earned(points)
+    else:
+        record.grade_reason = UNREADABLE
+
+
+async def _grade_answer(record: Record, answer: str, grader: Grader) -> None:
     if not record.reference:
         return
     if not answer:
         record.metrics["correct"], record.grade_reason = 0, "The model gave no answer."
-    elif grade := await grader.correctness(record.reference, unmarked(answer)):
+    elif grade := await grader.correctness(record.reference, answer):
         record.metrics["correct"], record.grade_reason = float(grade.correct), grade.reason
     else:
-        record.grade_reason = "The grader's reply was unreadable."
+        record.grade_reason = UNREADABLE
 
 
 async def _grade_context(

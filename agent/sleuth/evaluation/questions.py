@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sleuth.errors import SleuthError, checked_text
 from sleuth.evaluation.rows import BadRowError, read_rows
+from sleuth.evaluation.rubrics import Point, read_rubric
 
 MAX_QUESTIONS = 20_000
 CATALOGUE = "repos.json"
@@ -20,6 +21,7 @@ _COLUMNS = {
     "answer": ("answer", "reference", "reference_answer", "expected_answer"),
     "files": ("files", "file", "gold_files", "gold_file", "gold", "relevant", "secondary"),
     "symbols": ("symbols", "symbol", "gold_symbols", "gold_symbol"),
+    "rubric": ("rubric",),
     "repository": ("repository", "repo"),
     "commit": ("commit", "revision"),
 }
@@ -56,6 +58,7 @@ class Origin(_Frozen):
 class Question(_Frozen):
     text: str
     answer: str | None = None
+    rubric: tuple[Point, ...] = ()
     targets: tuple[Target, ...] = ()
     origin: Origin = Origin()
     place: str = ""
@@ -64,7 +67,9 @@ class Question(_Frozen):
     @property
     def id(self) -> str:
         """The same wherever the row moves to, and on whichever machine."""
-        content = self.model_dump_json(exclude={"place": True, "origin": {"source"}})
+        # Without a rubric, the id must be the one that stored results have.
+        unused = {} if self.rubric else {"rubric": True}
+        content = self.model_dump_json(exclude={"place": True, "origin": {"source"}, **unused})
         return hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
@@ -127,6 +132,7 @@ def _question(row: dict[str, object], origin: Origin, file: Path, line: int) -> 
     return Question(
         text=checked_text(_text(row, *_COLUMNS["question"]) or "", "question"),
         answer=_text(row, *_COLUMNS["answer"]),
+        rubric=read_rubric(row.get("rubric")),
         targets=tuple(dict.fromkeys(targets)),
         origin=origin,
         place=f"{file.name}:{line}",

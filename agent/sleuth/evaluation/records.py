@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from sleuth.errors import SleuthError
 from sleuth.evaluation.questions import Target
+from sleuth.evaluation.rubrics import GradedPoint, Point
 from sleuth.llm.secrets import redact
 from sleuth.llm.usage import Usage
 from sleuth.research.events import Ongoing
@@ -17,6 +18,7 @@ from sleuth.research.result import Result
 
 M = TypeVar("M", bound=BaseModel)
 RESULTS = "results.jsonl"
+UNREADABLE = "The grader's reply was unreadable."
 
 
 class Setup(BaseModel):
@@ -31,6 +33,8 @@ class Setup(BaseModel):
     max_tokens: int
     k: int
     repo: str | None
+    lab: bool = False
+    rubric: bool = False
 
 
 class Record(BaseModel):
@@ -44,11 +48,15 @@ class Record(BaseModel):
     """A hash of the indexed files. A result for other code is not kept on resuming."""
     question: str
     reference: str | None = None
+    rubric: list[Point] = []
     targets: list[Target] = []
     error: str | None = None
     """A provider's failure. Such a record has no metrics, and is tried again on resuming."""
+    answered: bool = False
+    """The arm came to its end, whatever became of the grading."""
     metrics: dict[str, float] = {}
     grade_reason: str | None = None
+    points: list[GradedPoint] = []
     grader_usage: Usage = Usage()
     result: Result | None = None
     trace: list[Ongoing] = []

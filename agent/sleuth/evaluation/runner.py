@@ -3,8 +3,9 @@
 import asyncio
 import random
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 from sleuth.errors import SleuthError, UsageError, did_you_mean
 from sleuth.evaluation.arms import ARMS, WITHOUT_MODEL
 from sleuth.evaluation.checkouts import find_code, without
+from sleuth.evaluation.grading import Grader
 from sleuth.evaluation.learned import learn_from, offers
 from sleuth.evaluation.ledger import CapReachedError, Ledger, Metered
 from sleuth.evaluation.measuring import measure
@@ -20,6 +22,7 @@ from sleuth.evaluation.metrics import gold_targets
 from sleuth.evaluation.questions import Origin, Question, Target, question_files, read_questions
 from sleuth.evaluation.records import (
     RESULTS,
+    UNREADABLE,
     Record,
     Setup,
     append_line,
@@ -28,8 +31,10 @@ from sleuth.evaluation.records import (
     write_lines,
 )
 from sleuth.evaluation.report import write_outputs
+from sleuth.evaluation.rubrics import Point
 from sleuth.evaluation.summary import Summary, summarise
 from sleuth.index.refresh import Progress, no_progress
+from sleuth.lab.opening import open_lab
 from sleuth.llm.protocol import ModelError
 from sleuth.research.approach import Example
 from sleuth.runs.services import Services
@@ -56,6 +61,8 @@ class Options:
     max_total_tokens: int | None = None
     workspace: Workspace | None = None
     """If given, every question is about it, whatever the set names."""
+    rubric: bool = False
+    """Grade by a rubric drawn from the reference answer, where a question has none of its own."""
 
 
 async def evaluate(
@@ -72,6 +79,7 @@ async def evaluate(
         chosen = [chosen[at] for at in sorted(picked)]
     run = _Run(chosen, out, services, options, notes)
     await in_thread(lambda: run.prepare([*question_files(questions), out], progress))
+    await run.check_labs()
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".lock", timeout=0):
@@ -100,6 +108,8 @@ class _Run:
         self._code: dict[Origin, str] = {}
         self._targets: dict[str, list[Target]] = {}
         self._examples: dict[str, list[Example]] = {}
+        self._earlier: dict[tuple[str, str], Record] = {}
+        self._drawing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures = 0
         self._stopped = ""
 
@@ -118,6 +128,17 @@ class _Run:
             targets = self._targets[question.id] = gold_targets(question, files[origin])
             for path in (t.path for t in targets if t.path and t.path not in files[origin]):
                 self._notes.append(f"{question.place}: the gold file {path} is not in the index.")
+
+    async def check_labs(self) -> None:
+        """Without its lab, an arm would go on and measure something else."""
+        for workspace in dict.fromkeys(self._workspaces.values()) if self._setup.lab else ():
+            lab = open_lab(workspace.repository, workspace.settings, self._notes.append)
+            try:
+                if problem := await lab.check():
+                    where = workspace.repository.root if workspace.repository else workspace.label
+                    raise SleuthError(f"{problem} The repository is {where}.")
+            finally:
+                await lab.close()
 
     def _workspace(self, origin: Origin, hidden: list[Path]) -> Workspace:
         options = self._options
@@ -140,7 +161,9 @@ class _Run:
         if done:
             self._notes.append(f"{done} results are kept from an earlier run.")
         for question, arm in pending:
-            records.pop((question.id, arm), None)  # so that a run that stops reports none of them
+            # Taken out, so that a run that stops reports none of them.
+            if earlier := records.pop((question.id, arm), None):
+                self._earlier[question.id, arm] = earlier
 
         async def work() -> None:
             nonlocal done
@@ -159,7 +182,8 @@ class _Run:
             for worker in workers:
                 worker.cancel()
             await asyncio.wait(workers)
-        write_lines(path, records.values())
+        kept = {key: record for key, record in self._earlier.items() if self._setup.lab}
+        write_lines(path, (kept | records).values())
         current = [records[q.id, arm] for q, arm in wanted if (q.id, arm) in records]
         if options.learn:
             await in_thread(lambda: self._learn(current))
@@ -215,8 +239,13 @@ class _Run:
             code=self._code[question.origin],
             question=question.text,
             reference=question.answer,
+            rubric=list(question.rubric),
             targets=self._targets[question.id],
         )
+        earlier = self._earlier.get((question.id, arm))
+        # What runs in a lab differs each time, so its replies could not be replayed.
+        if self._setup.lab and earlier and earlier.answered and earlier.code == record.code:
+            record.result, record.trace = earlier.result, earlier.trace
         specs = (self._setup.model, self._setup.judge_model, self._setup.grader_model)
         services, trial = self._services, f"{question.id} {arm}"
         models = [
@@ -226,8 +255,18 @@ class _Run:
         ]
         options, examples = self._options, self._examples[question.id] if arm == "learned" else []
         try:
+            if options.rubric and question.answer and not question.rubric:
+                record.rubric = list(await self._drawn_rubric(question, models[2]))
+                record.grade_reason = None if record.rubric else UNREADABLE
             await measure(
-                record, workspace, services, models, options.k, options.grade_context, examples
+                record,
+                workspace,
+                services,
+                models,
+                options.k,
+                options.grade_context,
+                examples,
+                by_reference=not options.rubric,
             )
             self._failures = 0
         except CapReachedError as error:
@@ -240,6 +279,12 @@ class _Run:
                 self._stopped = f"The provider failed {self._failures} times in a row. {error}"
         return record
 
+    async def _drawn_rubric(self, question: Question, grader: Metered) -> tuple[Point, ...]:
+        """The first arm to come pays for it, and the ledger gives the others the same one."""
+        async with self._drawing[question.id]:
+            shared = replace(grader, trial=question.id)
+            return await Grader(shared, question.text).rubric_from(question.answer or "")
+
 
 def _setup(services: Services, options: Options) -> Setup:
     settings = services.settings
@@ -250,6 +295,10 @@ def _setup(services: Services, options: Options) -> Setup:
             raise UsageError(f"There is no arm {arm!r}.{hint} The arms: {', '.join(ARMS)}.")
     if model is None and (set(options.arms) - WITHOUT_MODEL or options.grade_context):
         raise UsageError("Only the loop and search arms work with no model. Give --model.")
+    if model is None and options.rubric:
+        raise UsageError("Grading by rubric needs a model. Give --model.")
+    if "shell" in options.arms and not settings.lab:
+        raise UsageError("The shell arm runs the repository's code in the lab. Pass --lab.")
     return Setup(
         model=model,
         judge_model=model and (settings.judge_model or model),
@@ -258,6 +307,8 @@ def _setup(services: Services, options: Options) -> Setup:
         max_rounds=settings.max_rounds,
         max_tokens=settings.max_tokens,
         k=options.k,
+        lab=settings.lab and model is not None,
+        rubric=options.rubric,
         repo=options.repo and re.sub(r"(?<=://)[^/]*@", "", options.repo),
     )
 

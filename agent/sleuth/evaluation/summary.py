@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from sleuth.evaluation.intervals import Estimate, bootstrap, wilson
-from sleuth.evaluation.records import Record, Setup
+from sleuth.evaluation.records import UNREADABLE, Record, Setup
 from sleuth.llm.usage import Usage
 
 
@@ -20,6 +20,7 @@ class Metric(NamedTuple):
 
 METRICS = {
     "correct": Metric("Correct answers"),
+    "rubric": Metric("Rubric points"),
     "ndcg": Metric("NDCG@10"),
     "coverage": Metric("Gold coverage@K"),
     "precision": Metric("Precision@K, by gold"),
@@ -28,6 +29,7 @@ METRICS = {
     "judge": Metric("Judge's score"),
     "rounds": Metric("Rounds", ".2f", is_score=False),
     "tokens": Metric("Tokens", ",.0f", is_score=False),
+    "uncached": Metric("Uncached tokens", ",.0f", is_score=False),
     "cost": Metric("Cost in USD", ".4f", is_score=False),
     "seconds": Metric("Seconds", ".2f", is_score=False),
 }
@@ -77,7 +79,7 @@ def summarise(records: list[Record], setup: Setup, spent: Usage, notes: list[str
         arms[arm] = ArmSummary(
             answered=len(good),
             failed=len(own) - len(good),
-            ungraded=sum(bool(r.grade_reason) and "correct" not in r.metrics for r in good),
+            ungraded=sum(map(_is_ungraded, good)),
             metrics=_estimates(good),
             repositories={name: _estimates(some) for name, some in by_repository.items()},
         )
@@ -113,6 +115,11 @@ def spelled(metric: str, estimate: Estimate, sign: str = "") -> str:
     form = sign + METRICS[metric].form
     interval = "" if estimate.low is None else f" [{estimate.low:{form}}, {estimate.high:{form}}]"
     return f"{estimate.mean:{form}}{interval}"
+
+
+def _is_ungraded(record: Record) -> bool:
+    unscored = record.rubric and record.grade_reason and "rubric" not in record.metrics
+    return bool(unscored or record.grade_reason == UNREADABLE)
 
 
 def _estimates(records: Sequence[Record]) -> dict[str, Estimate]:

@@ -20,6 +20,7 @@ from sleuth.sandbox.pipe import Pipe
 
 LABEL = "sleuth.lab"
 WORK = "/work"
+ROOT = "0:0"
 KILLED = 137
 TOOLS = ("sh", "cat", "cp", "head", "tar", "stat", "xargs")
 """What an image must have. BusyBox has them all."""
@@ -81,8 +82,9 @@ class Container:
                 name=self.name,
                 # The engine closes this input when the host goes, however it goes. Commands run
                 # as another user, so they can neither stop the reader nor hold its pipe open.
+                # Root is the exception: it has no capabilities in another user's container.
                 entrypoint=["cat"],
-                user="65533:65533",
+                user=ROOT if self._user == ROOT else "65533:65533",
                 stdin_open=True,
                 detach=False,
                 working_dir="/",

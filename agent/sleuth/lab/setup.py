@@ -13,7 +13,7 @@ import docker
 from docker.errors import ImageNotFound
 
 from sleuth.index.repository import Repository
-from sleuth.lab.container import WORK, Container, ScriptError, connect, image_config
+from sleuth.lab.container import ROOT, WORK, Container, ScriptError, connect, image_config
 from sleuth.lab.images import Record, image_name, manifest_digests, record_path, write_record
 from sleuth.lab.layout import INSTALLING, KEEP, PREPARE, lasting_environment
 from sleuth.lab.network import NetworkSettings, network_settings
@@ -54,7 +54,7 @@ def build(
     with contextlib.closing(connect()) as api, tempfile.TemporaryFile() as archive:
         api.timeout = SETUP_SECONDS
         tree = pack_tree(repository.root, settings, archive, settings.lab_disk_mb * 2**20 // 2)
-        container = Container(api, "0:0")
+        container = Container(api, ROOT)
         try:
             base = _base_image(api, plan, archive, mode, network, show)
             lasting = lasting_environment(_path_of(image_config(api, base) or {}))
