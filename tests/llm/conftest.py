@@ -3,11 +3,11 @@ from contextlib import aclosing
 import httpx2
 import pytest
 
-from sleuth.llm import connection, retry
+from sleuth.llm import connection, openai, retry
 from sleuth.llm.protocol import Message, Request
 from sleuth.llm.providers import open_model
 from sleuth.settings import Settings
-from tests.llm.wire import ANTHROPIC, GEMINI, KEY, OPENAI, Server
+from tests.llm.wire import ANTHROPIC, GEMINI, KEY, OPENAI, RESPONSES, Server
 
 QUESTION = Request("Be exact.", (Message("user", "Who calls total?"),), max_tokens=100)
 
@@ -28,8 +28,18 @@ def server(monkeypatch):
     return server
 
 
-@pytest.fixture(params=[ANTHROPIC, GEMINI, OPENAI], ids=["anthropic", "gemini", "openai"])
+@pytest.fixture
+def gateway(monkeypatch):
+    """Chat Completions at OpenAI's prices and windows."""
+    monkeypatch.setattr(openai, "_OPENAIS_HOSTS", ())
+
+
+@pytest.fixture(
+    params=[ANTHROPIC, GEMINI, RESPONSES, OPENAI], ids=["anthropic", "gemini", "openai", "chat"]
+)
 def wire(request):
+    if request.param is OPENAI:
+        request.getfixturevalue("gateway")
     return request.param
 
 

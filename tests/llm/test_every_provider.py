@@ -1,7 +1,9 @@
 """The behaviour that all providers share, through each one's real SDK."""
 
 import asyncio
+import json
 import traceback
+from dataclasses import replace
 from email.utils import formatdate
 from time import time
 from types import SimpleNamespace
@@ -10,10 +12,13 @@ import httpx2
 import pytest
 
 from sleuth.llm import retry
+from sleuth.llm.backend import THINKING_TOKENS
 from sleuth.llm.protocol import Message, ModelError, Request, Retrying
 from sleuth.llm.providers import open_model
+from sleuth.llm.text import whole_reply
 from sleuth.settings import Settings
-from tests.llm.wire import KEY, error, sse
+from tests.llm.conftest import QUESTION
+from tests.llm.wire import ANTHROPIC, GEMINI, KEY, OPENAI, RESPONSES, error, sse
 
 
 @pytest.fixture
@@ -219,3 +224,73 @@ async def test_connecting_is_timed_and_a_slow_first_byte_is_not(server, wire, ca
     await call(wire.spec)
     timeout = server.calls[0].extensions["timeout"]
     assert (timeout["connect"], timeout["read"]) == (5, None)
+
+
+async def test_pings_are_signs_of_life_until_the_deadline(server, wire, call):
+    ping = b"\n" if wire is GEMINI else b": ping\n\n"
+    ping = {"type": "ping"} if wire is ANTHROPIC else ping
+    server.script = [sse(*[ping, 0.005] * 100_000)]
+    with pytest.raises(ModelError, match="did not finish in time"):
+        await call(wire.spec, model_silence=0.25, model_timeout=0.6)
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("kind", ["text", "thought"])
+async def test_a_stream_without_end_is_cut_at_the_limit(server, wire, call, monkeypatch, kind):
+    monkeypatch.setattr(retry, "THINKING_TOKENS", 0)
+    server.script = [response := sse(*[getattr(wire, kind)("again ")] * 100_000)]
+    reply = (await call(wire.spec, replace(QUESTION, max_tokens=10)))[-1]
+    assert (reply.finish, len(reply.text)) == ("length", 80 if kind == "text" else 0)
+    assert reply.usage.estimated
+    assert response.is_closed or wire is GEMINI  # its SDK closes it when it is collected
+
+
+async def test_a_reply_may_use_the_room_that_was_meant_for_thinking(server, wire, call):
+    server.script = [wire.reply(text := "word " * THINKING_TOKENS)]
+    reply = (await call(wire.spec))[-1]
+    assert (reply.finish, reply.text) == ("complete", text)
+
+
+def effort_in(wire, sent):
+    path = {
+        ANTHROPIC: ("output_config", "effort"),
+        GEMINI: ("generationConfig", "thinkingConfig", "thinking_level"),
+        RESPONSES: ("reasoning", "effort"),
+        OPENAI: ("reasoning_effort",),
+    }[wire]
+    for name in path:
+        sent = (sent or {}).get(name)
+    return sent and sent.lower()
+
+
+@pytest.mark.parametrize(
+    ("setting", "wished", "sent"),
+    [(None, None, None), ("high", None, "high"), ("high", "low", "low"), ("low", "high", "low")],
+)
+async def test_the_lower_effort_is_sent(server, wire, call, setting, wished, sent):
+    server.script = [wire.reply("ok")]
+    await call(wire.spec, replace(QUESTION, effort=wished), effort=setting)
+    assert effort_in(wire, server.sent) == sent
+
+
+async def test_a_model_that_refuses_a_calls_effort_is_asked_without_from_then_on(server, wire):
+    server.script = [error(400, "It does not support thinking"), wire.reply("a"), wire.reply("b")]
+    model = open_model(wire.spec, Settings())
+    for text in "ab":
+        assert (await whole_reply(model, replace(QUESTION, effort="low"))).text == text
+    assert [effort_in(wire, json.loads(c.content)) for c in server.calls] == ["low", None, None]
+    await model.close()
+
+
+async def test_a_refused_setting_of_effort_is_named(server, wire, call):
+    server.script = [error(400, "This model does not support the effort parameter.")]
+    with pytest.raises(ModelError, match="unset SLEUTH_EFFORT"):
+        await call(wire.spec, effort="max")
+
+
+@pytest.mark.parametrize(("cached", "dollars"), [({}, 0.0025), ({"cache_read": 0}, 0.0013)])
+async def test_the_users_own_price_comes_first(server, wire, call, cached, dollars):
+    for name in (wire.spec, wire.spec.partition(":")[2]):
+        server.script = [wire.reply("ok")]
+        reply = (await call(wire.spec, prices={name: {"input": 2, "output": 10, **cached}}))[-1]
+        assert reply.usage.cost_usd == pytest.approx(dollars)

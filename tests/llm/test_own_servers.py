@@ -146,3 +146,26 @@ def test_a_model_that_ollama_lacks_names_the_cure(ollama):
     ollama.pages["/api/show"] = error(404, "model 'nope' not found")
     with pytest.raises(ModelError, match=r"'nope'.*ollama pull"):
         open_model("ollama:nope", Settings())
+
+
+def lm_studio_listing(*windows):
+    loaded = [{"id": "coder", "config": {"context_length": window}} for window in windows]
+    return {"models": [{"key": "coder", "max_context_length": 262_144, "loaded_instances": loaded}]}
+
+
+def test_lm_studio_gives_the_window_that_it_has_loaded(compatible):
+    compatible.pages = {"/api/v1/models": lm_studio_listing(8192)}
+    assert open_model("openai:coder", Settings()).context_tokens == 8192
+    assert compatible.calls == []
+
+
+@pytest.mark.parametrize(("loaded", "window"), [((6000,), 6000), ((), 4096)])
+def test_lm_studio_is_made_to_load_a_model_before_it_is_asked(compatible, loaded, window):
+    class Loading(list):
+        def pop(self, _):
+            compatible.pages["/api/v1/models"] = lm_studio_listing(*loaded)
+            return {"choices": []}
+
+    compatible.pages, compatible.script = {"/api/v1/models": lm_studio_listing()}, Loading()
+    assert open_model("openai:coder", Settings()).context_tokens == window
+    assert compatible.sent["max_tokens"] == 1

@@ -1,7 +1,7 @@
 import json
 
 from sleuth.llm.protocol import Message, Request, Tool, ToolCall, ToolResult
-from tests.llm.wire import ANTHROPIC, GEMINI, OPENAI, sse
+from tests.llm.wire import ANTHROPIC, GEMINI, OPENAI, RESPONSES, sse
 
 SCHEMA = {"type": "object", "properties": {"pattern": {"type": "string"}}}
 TOOLS = (Tool("grep", "Find text.", SCHEMA),)
@@ -60,14 +60,15 @@ async def test_gemini_gets_its_signature_back_with_the_results(call, server):
     ]
     chunk = {"candidates": [{"content": {"role": "model", "parts": parts}}]}
     sent = await there_and_back(call, server, GEMINI, chunk, GEMINI.end("STOP"))
-    _, said, results = (content["parts"] for content in sent["contents"])
+    _, said, results, text = (content["parts"] for content in sent["contents"])
+    assert (len(results), text) == (2, [{"text": "Answer now."}])
     assert said == parts
     assert results[1] == {"functionResponse": {"name": "grep", "response": {"output": "found vat"}}}
     assert sent["tools"][0]["functionDeclarations"][0]["name"] == "grep"
     assert sent["toolConfig"]["functionCallingConfig"]["mode"] == "NONE"
 
 
-async def test_openai_calls_are_joined_from_fragments(call, server):
+async def test_openai_calls_are_joined_from_fragments(call, server, gateway):
     def fragment(arguments, id=None):
         function = {"arguments": arguments, "name": id and "grep"}
         return OPENAI.delta(tool_calls=[{"index": 0, "id": id, "function": function}])
@@ -84,3 +85,48 @@ async def test_openai_calls_are_joined_from_fragments(call, server):
 
 def test_broken_arguments_can_still_be_sent_back():
     assert ToolCall("a", "grep", '{"pattern": ').as_object == {}
+
+
+async def test_openai_gets_its_sealed_thinking_back_with_the_results(call, server):
+    def use(id, pattern):
+        arguments = json.dumps({"pattern": pattern})
+        return {"type": "function_call", "call_id": id, "name": "grep", "arguments": arguments}
+
+    sealed = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2Vh"}
+    items = [sealed, use("a", "tax"), use("b", "vat")]
+    events = [RESPONSES.item(**item) for item in [{"type": "reasoning", "id": "rs_0"}, *items]]
+    sent = await there_and_back(call, server, RESPONSES, *events, RESPONSES.end(None))
+    assert sent["input"][1:] == [
+        *items,
+        {"type": "function_call_output", "call_id": "a", "output": "found tax"},
+        {"type": "function_call_output", "call_id": "b", "output": "found vat"},
+        {"role": "user", "content": "Answer now."},
+    ]
+    assert (sent["tools"][0]["strict"], sent["tool_choice"]) == (False, "none")
+
+
+async def test_a_gateway_gets_back_the_signatures_and_thinking_that_it_sent(call, server, gateway):
+    def use(id, pattern, **more):
+        function = {"name": "grep", "arguments": json.dumps({"pattern": pattern})}
+        return {"id": id, "type": "function", "function": function, **more}
+
+    text, whole = {"type": "reasoning.text", "index": 0}, {"type": "reasoning.encrypted"}
+    sealed = [whole | {"data": "YQ=="}, whole | {"data": "Yg=="}]
+    uses = [
+        use("a", "tax", extra_content={"google": {"thought_signature": "c2Vh"}}),
+        use("b", "vat"),
+    ]
+    events = [
+        OPENAI.delta(reasoning_content="H", reasoning_details=[text | {"text": "H"}]),
+        OPENAI.delta(reasoning_content="m.", reasoning_details=[text | {"text": "m."}]),
+        OPENAI.delta(reasoning_details=[text | {"signature": "sealed"}, *sealed]),
+        OPENAI.delta(tool_calls=uses),
+    ]
+    sent = await there_and_back(call, server, OPENAI, *events, OPENAI.end("tool_calls"))
+    assert sent["messages"][2] == {
+        "role": "assistant",
+        "content": "",
+        "reasoning_content": "Hm.",
+        "reasoning_details": [text | {"text": "Hm.", "signature": "sealed"}, *sealed],
+        "tool_calls": uses,
+    }

@@ -11,12 +11,15 @@ KEY = "sk-test-0123456789abcdef"
 
 
 def sse(*events):
-    """A streamed reply. An event is JSON, a number of seconds to pause, or an error to raise."""
+    """A streamed reply. An event is JSON, bytes, seconds to pause, or an error to raise."""
 
     async def body():
         for event in events:
             if isinstance(event, Exception):
                 raise event
+            if isinstance(event, bytes):
+                yield event
+                continue
             if isinstance(event, float):
                 await asyncio.sleep(event)
                 continue
@@ -101,7 +104,39 @@ class Gemini(Wire):
         )
 
 
+class Responses(Wire):
+    """OpenAI itself."""
+
+    spec, variable, url_variable = "openai:gpt-5", "OPENAI_API_KEY", "OPENAI_BASE_URL"
+    reasons = {"complete": None, "length": "max_output_tokens"}
+    overload = {"type": "response.failed", "response": {"error": {"message": "Overloaded"}}}
+    too_long = "Your input exceeds the context window of this model."
+    dollars = (400 * 1.25 + 600 * 0.125 + 50 * 10) / 1e6
+
+    def text(self, text):
+        return {"type": "response.output_text.delta", "delta": text}
+
+    def thought(self, text):
+        return {"type": "response.reasoning_summary_text.delta", "delta": text}
+
+    def item(self, **item):
+        return {"type": "response.output_item.done", "item": item}
+
+    def end(self, reason, counted=True):
+        status = "incomplete" if reason else "completed"
+        cached = {"cached_tokens": 600}
+        usage = {"input_tokens": 1000, "output_tokens": 50, "input_tokens_details": cached}
+        response = {
+            "status": status,
+            "incomplete_details": reason and {"reason": reason},
+            "usage": usage if counted else None,
+        }
+        return {"type": f"response.{status}", "response": response}
+
+
 class OpenAI(Wire):
+    """Chat Completions, at an address other than OpenAI's own."""
+
     spec, variable, url_variable = "openai:gpt-5", "OPENAI_API_KEY", "OPENAI_BASE_URL"
     reasons = {"complete": "stop", "length": "length"}
     overload = {"error": {"type": "server_error", "message": "Overloaded"}}
@@ -129,7 +164,8 @@ class OpenAI(Wire):
         }
 
 
-ANTHROPIC, GEMINI, OPENAI = Anthropic(), Gemini(), OpenAI()
+ANTHROPIC, GEMINI, OPENAI, RESPONSES = Anthropic(), Gemini(), OpenAI(), Responses()
+CALLS = ("/messages", "/completions", "/responses", ":streamGenerateContent")
 
 
 class Server:
@@ -139,7 +175,7 @@ class Server:
         self.script, self.pages, self.calls, self.visits = [], {}, [], []
 
     def __call__(self, request):
-        if request.url.path.endswith(("/messages", "/completions", ":streamGenerateContent")):
+        if request.url.path.endswith(CALLS):
             self.calls.append(request)
             answer = self.script.pop(0)
         else:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncGenerator
+from dataclasses import replace
 from typing import Any
 
 import anthropic
@@ -16,6 +17,7 @@ from sleuth.llm.protocol import Finish, Message, Request, ToolCall
 from sleuth.settings import Settings
 
 CONTEXT_TOKENS = 200_000
+Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 
 _FINISHES: dict[str, Finish] = {
     "end_turn": "complete",
@@ -28,25 +30,37 @@ _FINISHES: dict[str, Finish] = {
 
 
 def open_backend(endpoint: Endpoint, model: str, settings: Settings) -> Backend:
-    window = settings.context_tokens or listed_window(endpoint, model) or CONTEXT_TOKENS
-    return AnthropicBackend(endpoint, model, window)
+    is_token = endpoint.key_variable == "ANTHROPIC_AUTH_TOKEN"
+    client = anthropic.AsyncAnthropic(
+        api_key=None if is_token else endpoint.key,
+        auth_token=endpoint.key if is_token else None,
+        base_url=endpoint.url,
+        **client_options(endpoint),
+    )
+    return AnthropicBackend(endpoint, model, settings, client)
+
+
+def client_options(endpoint: Endpoint) -> dict[str, Any]:
+    return {
+        "max_retries": 0,
+        "timeout": connection.TIMEOUT,  # or it adds a silence limit of its own
+        "http_client": connection.async_client(endpoint),
+    }
 
 
 class AnthropicBackend:
-    def __init__(self, endpoint: Endpoint, model: str, context_tokens: int) -> None:
+    def __init__(self, endpoint: Endpoint, model: str, settings: Settings, client: Client) -> None:
+        self.endpoint = endpoint
         self.model = model
-        self.context_tokens = context_tokens
-        self._client = anthropic.AsyncAnthropic(
-            api_key=endpoint.key,
-            base_url=endpoint.url,
-            max_retries=0,
-            timeout=connection.TIMEOUT,  # or it adds a silence limit of its own
-            http_client=connection.async_client(endpoint),
+        self.context_tokens = (
+            settings.context_tokens or listed_window(endpoint, model) or CONTEXT_TOKENS
         )
+        self._client = client
         self._messages = self._client.messages  # a lazy import, kept off the event loop
 
     async def attempt(self, request: Request) -> AsyncGenerator[str | Ending, None]:
         reason: str | None = None
+        detail = ""
         usage: dict[str, int] = {}
         blocks: dict[int, dict[str, Any]] = {}
         try:
@@ -59,6 +73,7 @@ class AnthropicBackend:
                 max_tokens=request.max_tokens + THINKING_TOKENS,
                 stream=True,
                 **_tool_options(request),
+                **_effort_options(request),
             )
             async with stream:
                 async for event in stream:
@@ -73,12 +88,15 @@ class AnthropicBackend:
                         usage |= event.message.usage.model_dump(exclude_none=True)
                     elif event.type == "message_delta":
                         reason = event.delta.stop_reason or reason
+                        if why := event.delta.stop_details:
+                            detail = ": ".join(filter(None, (why.category, why.explanation)))
                         usage |= event.usage.model_dump(exclude_none=True) if event.usage else {}
                     yield text
         except anthropic.APIStatusError as error:
             raise from_response(error.status_code, error.body, error.response.headers) from None
         if reason:
-            yield _ending(_FINISHES.get(reason, "length"), usage, list(blocks.values()))
+            ending = _ending(_FINISHES.get(reason, "length"), usage, list(blocks.values()))
+            yield replace(ending, detail=detail)
 
     async def close(self) -> None:
         await self._client.close()
@@ -119,6 +137,11 @@ def _tool_options(request: Request) -> dict[str, Any]:
     ]
     choice = {"type": "auto" if request.may_call else "none"}
     return {"tools": tools, "tool_choice": choice} if tools else {}
+
+
+def _effort_options(request: Request) -> dict[str, Any]:
+    effort = "low" if request.effort in ("none", "minimal") else request.effort
+    return {"output_config": {"effort": effort}} if effort else {}
 
 
 def _extend(block: dict[str, Any], delta: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
+from sleuth.llm.endpoints import Endpoint
 from sleuth.llm.protocol import Finish, Request, Tool, ToolCall
 from sleuth.llm.usage import estimate_tokens
 
@@ -27,9 +28,11 @@ class Ending:
     counts: Counts
     calls: tuple[ToolCall, ...] = ()
     thinking: str = ""
+    detail: str = ""
 
 
 class Backend(Protocol):
+    endpoint: Endpoint
     model: str
     context_tokens: int
 

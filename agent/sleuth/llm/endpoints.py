@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from sleuth.llm.protocol import ModelError
@@ -21,6 +21,8 @@ class Provider:
     default_model: str | None
     self_hosted: bool = False
     """Whether a URL alone, with no key, sets it up."""
+    sign_in: str = ""
+    """For a cloud platform, what stands in for a key. It is used only when it is named."""
 
 
 PROVIDERS = {
@@ -28,14 +30,14 @@ PROVIDERS = {
     for provider in (
         Provider(
             "anthropic",
-            ("ANTHROPIC_API_KEY",),
+            ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
             "ANTHROPIC_BASE_URL",
             "https://api.anthropic.com",
             "claude-sonnet-5-6",
         ),
         Provider(
             "gemini",
-            ("GEMINI_API_KEY",),
+            ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
             "GOOGLE_GEMINI_BASE_URL",
             "https://generativelanguage.googleapis.com",
             "gemini-3.8-flash",
@@ -51,8 +53,34 @@ PROVIDERS = {
         Provider(
             "ollama", (), "OLLAMA_HOST", f"http://127.0.0.1:{OLLAMA_PORT}", None, self_hosted=True
         ),
+        Provider(
+            "bedrock",
+            ("AWS_BEARER_TOKEN_BEDROCK",),
+            "ANTHROPIC_BEDROCK_BASE_URL",
+            "https://bedrock-runtime.us-east-1.amazonaws.com",
+            None,
+            sign_in="your AWS credentials (AWS_PROFILE, `aws sso login`)",
+        ),
+        Provider(
+            "vertex",
+            (),
+            "GOOGLE_VERTEX_BASE_URL",
+            "https://aiplatform.googleapis.com",
+            None,
+            sign_in="your Google credentials (GOOGLE_APPLICATION_CREDENTIALS, "
+            "`gcloud auth application-default login`)",
+        ),
+        Provider(
+            "azure",
+            ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+            "AZURE_OPENAI_ENDPOINT",
+            "https://RESOURCE.openai.azure.com",
+            None,
+            sign_in="your Azure credentials (AZURE_OPENAI_API_KEY, `az login`)",
+        ),
     )
 }
+CLAUDE_ON_VERTEX = replace(PROVIDERS["vertex"], url_variable="ANTHROPIC_VERTEX_BASE_URL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +88,8 @@ class Endpoint:
     provider: Provider
     url: str = field(repr=False)
     key: str = field(repr=False)
+    key_variable: str = ""
+    """The one that gave the key."""
 
     @property
     def host(self) -> str:
@@ -89,20 +119,32 @@ def variable(name: str) -> str:
     return os.environ.get(name, "").strip().strip("\"'").strip()
 
 
-def is_set_up(provider: Provider) -> bool:
-    has_key = any(map(variable, provider.key_variables))
-    return has_key or (provider.self_hosted and bool(variable(provider.url_variable)))
+def first_set_up() -> Provider | None:
+    """A provider's second variable counts last: GOOGLE_API_KEY may be meant for Google Maps."""
+    providers = [provider for provider in PROVIDERS.values() if not provider.sign_in]
+    signs = [
+        (provider, name)
+        for provider in providers
+        for name in provider.key_variables[:1]
+        + ((provider.url_variable,) if provider.self_hosted else ())
+    ]
+    signs += [(provider, name) for provider in providers for name in provider.key_variables[1:]]
+    return next((provider for provider, name in signs if variable(name)), None)
 
 
 def find_endpoint(provider: Provider) -> Endpoint:
-    key = next(filter(None, map(variable, provider.key_variables)), "")
-    endpoint = Endpoint(provider, _read_url(provider), key)
+    source = next(filter(variable, provider.key_variables), "")
+    key = variable(source) if source else ""
+    endpoint = Endpoint(provider, _read_url(provider), key, source)
     if not re.fullmatch(r"[!-~]*", key):
         raise ModelError(
-            f"{provider.key_variables[0]} holds a space, a line break or a character that no "
+            f"{source} holds a space, a line break or a character that no "
             "key has. Copy the key again."
         )
-    if provider.key_variables and not key and (endpoint.is_default or not provider.self_hosted):
+    if provider.name == "azure" and endpoint.is_default:
+        raise ModelError(f"Set {provider.url_variable}, as in {provider.default_url}.")
+    own_server = provider.self_hosted and not endpoint.is_default
+    if provider.key_variables and not (key or own_server or provider.sign_in):
         local = f", or {provider.url_variable} to your own server" if provider.self_hosted else ""
         raise ModelError(
             f"There is no key for {provider.name}. Set {provider.key_variables[0]}{local}."

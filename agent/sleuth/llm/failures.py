@@ -6,6 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
@@ -16,6 +17,7 @@ from sleuth.llm.secrets import redact_reply
 Kind = Literal[
     "key", "missing", "quota", "rate", "busy", "overflow", "blocked", "rejected",
     "unreachable", "certificate", "cut", "silent", "late", "garbled",
+    "sign_in", "effort", "other_api",
 ]  # fmt: skip
 
 MAX_DETAIL_LENGTH = 240
@@ -35,16 +37,23 @@ _WORDING: dict[Kind, tuple[str, str]] = {
     "silent": ("{model} went silent", "Try again, or raise SLEUTH_MODEL_SILENCE."),
     "late": ("{model} did not finish in time", "Try again, or raise SLEUTH_MODEL_TIMEOUT."),
     "garbled": ("{url} did not answer as the {provider} API does", "Check {where}."),
+    "sign_in": ("Cannot sign in to {provider}", "Check {key}."),
+    "effort": ("{model} refused the effort", "Change or unset SLEUTH_EFFORT."),
+    "other_api": ("{model} needs the Responses API", "Check {where}, or use another --model."),
 }
+_SIGN_IN_LIBRARIES = ("botocore.exceptions", "google.auth", "azure.")
 
 # Providers and servers agree on no code for these, so their words decide.
 _PHRASES: dict[Kind, str] = {
     "quota": r"insufficient_quota|credit balance|billing_error",
     "overflow": r"context.(length|size|window)|prompt is too long|input token count.*exceeds"
-    r"|maximum model length|request_too_large",
+    r"|maximum model length|request_too_large|input is too long",
     "key": r"api.key.(not valid|invalid|expired)|authentication_error|invalid_api_key",
     "blocked": r"content_filter|content_policy|content filtering",
-    "missing": r"model_not_found|not a valid model|invalid model|unexpected model name",
+    "missing": r"model_not_found|not a valid model|invalid model|unexpected model name"
+    r"|model identifier is invalid|on-demand throughput",
+    "other_api": r"(use|only supported in) /?v1/responses",
+    "effort": r"reasoning.effort|effort parameter|output_config|thinking.level",
 }
 _STATUSES: dict[int, Kind] = {
     401: "key", 402: "quota", 403: "key", 404: "missing", 405: "garbled",
@@ -86,6 +95,9 @@ def from_exception(error: Exception) -> Failure:
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)
     detail = next(filter(None, map(str, reversed(chain))), type(error).__name__)
+    for link in chain:
+        if type(link).__module__.startswith(_SIGN_IN_LIBRARIES):
+            return Failure("sign_in", str(link))
     kinds: dict[Kind, tuple[type[Exception], ...]] = {
         "certificate": (ssl.SSLCertVerificationError,),
         "unreachable": (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError),
@@ -110,6 +122,13 @@ def _kind(status: int, text: str) -> Kind:
 
 
 def _message(body: object) -> str:
+    match body:
+        case {"metadata": {"raw": str(raw)}}:  # OpenRouter's own message says only that one failed
+            with suppress(ValueError, RecursionError):
+                return _message(json.loads(raw))
+            return raw
+        case [first]:
+            return _message(first)
     if isinstance(body, dict):
         return _message(body.get("error") or body.get("message") or body.get("detail"))
     is_page = isinstance(body, str) and body.lstrip().startswith("<")
@@ -156,7 +175,7 @@ def _words(endpoint: Endpoint, model: str) -> dict[str, str]:
         "provider": provider.name,
         "url": endpoint.shown_url,
         "model": repr(one_line(model)) if model else "the model",
-        "key": provider.key_variables[0] if provider.key_variables else provider.url_variable,
+        "key": endpoint.key_variable or provider.sign_in or (*provider.key_variables, where)[0],
         "where": where,
         "pull": " (`ollama list` shows yours, `ollama pull` adds one)" if is_ollama else "",
         "serve": " (`ollama serve`)" if is_ollama else "",

@@ -4,8 +4,9 @@ import json
 from base64 import b64decode, b64encode
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from itertools import zip_longest
-from typing import cast
+from typing import Any, cast
 
 from google import genai
 from google.genai import errors, types
@@ -29,28 +30,31 @@ _FINISHES: dict[str, Finish] = {
     "UNEXPECTED_TOOL_CALL": "empty",
 }
 """Any other reason is one of Google's many filters, which is `blocked`."""
+_LEVELS = {"none": "minimal", "max": "xhigh"}
 
 
 def open_backend(endpoint: Endpoint, model: str, settings: Settings) -> Backend:
     model = model.removeprefix("models/")
-    window = settings.context_tokens or listed_window(endpoint, model) or CONTEXT_TOKENS
-    return GeminiBackend(endpoint, model, window)
+    return GeminiBackend(endpoint, model, settings, api_key=endpoint.key, vertexai=False)
 
 
 class GeminiBackend:
-    def __init__(self, endpoint: Endpoint, model: str, context_tokens: int) -> None:
+    def __init__(self, endpoint: Endpoint, model: str, settings: Settings, **account: Any) -> None:
+        """`account` tells Google's client whose it is, and whether it is on Vertex AI."""
+        self.endpoint = endpoint
         self.model = model
-        self.context_tokens = context_tokens
+        self.context_tokens = (
+            settings.context_tokens or listed_window(endpoint, model) or CONTEXT_TOKENS
+        )
         self._http = connection.async_client(endpoint)
         self._client = genai.Client(
-            api_key=endpoint.key,
-            vertexai=False,
+            **account,
             http_options=types.HttpOptions(base_url=endpoint.url, httpx_async_client=self._http),
         )
 
     async def attempt(self, request: Request) -> AsyncGenerator[str | Ending, None]:
         finish: Finish | None = None
-        counts = Counts()
+        counts, detail = Counts(), ""
         uses: list[types.Part] = []
         try:
             stream = await self._client.aio.models.generate_content_stream(
@@ -60,6 +64,7 @@ class GeminiBackend:
             async with aclosing(chunks):
                 async for chunk in chunks:
                     finish = _finish(chunk) or finish
+                    detail = _why_blocked(chunk) or detail
                     counts = _counts(chunk.usage_metadata) if chunk.usage_metadata else counts
                     uses += [part for part in chunk.parts or () if part.function_call]
                     yield "".join(part.text or "" for part in chunk.parts or () if not part.thought)
@@ -67,7 +72,7 @@ class GeminiBackend:
             headers = getattr(error.response, "headers", None)
             raise from_response(error.code or 200, error.details, headers) from None
         if finish:
-            yield _ending(finish, counts, uses)
+            yield replace(_ending(finish, counts, uses), detail=detail)
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -75,20 +80,26 @@ class GeminiBackend:
 
 
 def _contents(request: Request) -> list[types.ContentUnion]:
+    """Results get a turn of their own: Gemini refuses one in which text follows them."""
     return [
-        types.Content(role="user" if message.role == "user" else "model", parts=_parts(message))
+        types.Content(role="user" if message.role == "user" else "model", parts=parts)
         for message in request.messages
+        for parts in (_results(message), _parts(message))
+        if parts
     ]
 
 
-def _parts(message: Message) -> list[types.Part]:
+def _results(message: Message) -> list[types.Part]:
     parts = []
     for result in message.results:
         call, output = result.call, {"output": result.text}
         response = types.FunctionResponse(id=call.id or None, name=call.name, response=output)
         parts.append(types.Part(function_response=response))
-    if message.content:
-        parts.append(types.Part(text=message.content))
+    return parts
+
+
+def _parts(message: Message) -> list[types.Part]:
+    parts = [types.Part(text=message.content)] if message.content else []
     signatures = json.loads(message.thinking or "[]")
     for call, signature in zip_longest(message.calls, signatures):
         use = types.FunctionCall(id=call.id or None, name=call.name, args=call.as_object)
@@ -113,7 +124,9 @@ def _config(request: Request) -> types.GenerateContentConfig:
     ]
     forbidden = types.FunctionCallingConfig(mode=types.FunctionCallingConfigMode.NONE)
     may_call = request.may_call or not functions
+    level = request.effort and types.ThinkingLevel(_LEVELS.get(request.effort, request.effort))
     return types.GenerateContentConfig(
+        thinking_config=types.ThinkingConfig(thinking_level=level) if level else None,
         tools=[types.Tool(function_declarations=functions)] if functions else None,
         tool_config=None if may_call else types.ToolConfig(function_calling_config=forbidden),
         system_instruction=request.system or None,
@@ -130,6 +143,15 @@ def _finish(chunk: types.GenerateContentResponse) -> Finish | None:
     if reason is None or reason == types.FinishReason.FINISH_REASON_UNSPECIFIED:
         return None
     return _FINISHES.get(reason.value, "blocked")
+
+
+def _why_blocked(chunk: types.GenerateContentResponse) -> str:
+    words: tuple[str | None, ...] = ()
+    if (feedback := chunk.prompt_feedback) and feedback.block_reason:
+        words = feedback.block_reason.value, feedback.block_reason_message
+    elif chunk.candidates and _finish(chunk) == "blocked":
+        words = chunk.candidates[0].finish_reason, chunk.candidates[0].finish_message
+    return ": ".join(filter(None, words))
 
 
 def _counts(usage: types.GenerateContentResponseUsageMetadata) -> Counts:

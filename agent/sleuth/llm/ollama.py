@@ -52,7 +52,6 @@ class OllamaBackend(ChatBackend):
         context_tokens = min(filter(None, (window, wanted)), default=SMALLEST_DEFAULT_WINDOW)
         super().__init__(endpoint, f"{endpoint.url}/v1", model, context_tokens, thinks)
         self._window = window
-        self._endpoint = endpoint
 
     async def _output_limit(self, request: Request) -> int:
         """Keep prompt and reply inside the window, past which Ollama forgets the prompt."""
@@ -75,9 +74,9 @@ class OllamaBackend(ChatBackend):
         # Reading the prompt is not wasted: the real call finds it in the server's cache.
         for function in functions:  # Ollama's own API takes an object here
             function["arguments"] = json.loads(function["arguments"])
-        key = self._endpoint.key
+        key = self.endpoint.key
         response = await self._http.post(
-            f"{self._endpoint.url}/api/chat",
+            f"{self.endpoint.url}/api/chat",
             headers={"Authorization": f"Bearer {key}"} if key else None,
             json={
                 "model": self.model,

@@ -1,21 +1,26 @@
 """OpenAI, and any server that OPENAI_BASE_URL names."""
 
-from contextlib import suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from sleuth.llm import ollama
-from sleuth.llm.backend import Backend
+from sleuth.llm import lm_studio, ollama
+from sleuth.llm.backend import Backend, Ending
 from sleuth.llm.chat_completions import ChatBackend
 from sleuth.llm.connection import probe
 from sleuth.llm.endpoints import Endpoint
 from sleuth.llm.failures import Failure
 from sleuth.llm.prices import listed_window
+from sleuth.llm.protocol import Request
+from sleuth.llm.responses import ResponsesBackend, may_think
 from sleuth.llm.served import only_model, served_models
 from sleuth.settings import Settings
+from sleuth.threads import in_thread
 
 CONTEXT_TOKENS = 128_000
 UNKNOWN_CONTEXT_TOKENS = 32_768
 """For a server that does not say. Too high a guess comes back as an overflow."""
+_OPENAIS_HOSTS = (".api.openai.com", ".openai.azure.com")
 
 
 def open_backend(endpoint: Endpoint, model: str | None, settings: Settings) -> Backend:
@@ -25,12 +30,46 @@ def open_backend(endpoint: Endpoint, model: str | None, settings: Settings) -> B
         return ollama.open_backend(replace(endpoint, url=root), model, settings)
     model = model or only_model(endpoint, endpoint.url, endpoint.provider.default_model)
     window = settings.context_tokens or listed_window(endpoint, model)
-    if endpoint.is_default:
-        window = window or CONTEXT_TOKENS
-    else:
-        window = window or _served_window(endpoint, root, model) or UNKNOWN_CONTEXT_TOKENS
-    thinks = not model.startswith(("gpt-3", "gpt-4"))
-    return ChatBackend(endpoint, endpoint.url, model, window, thinks)
+    if f".{endpoint.host}".endswith(_OPENAIS_HOSTS):
+        return ResponsesBackend(endpoint, model, window or CONTEXT_TOKENS)
+    window = window or _served_window(endpoint, root, model)
+    if endpoint.is_local:
+        window = window or lm_studio.loaded_window(endpoint, root, model, settings.model_timeout)
+    return CompatibleBackend(endpoint, model, window or UNKNOWN_CONTEXT_TOKENS)
+
+
+class CompatibleBackend:
+    """Chat Completions, until a gateway passes on OpenAI's advice to use the Responses API."""
+
+    def __init__(self, endpoint: Endpoint, model: str, context_tokens: int) -> None:
+        self.endpoint = endpoint
+        self.model = model
+        self.context_tokens = context_tokens
+        self._chat = ChatBackend(endpoint, endpoint.url, model, context_tokens, may_think(model))
+        self._responses: ResponsesBackend | None = None
+
+    async def attempt(self, request: Request) -> AsyncGenerator[str | Ending, None]:
+        if self._responses is None:
+            try:
+                async with aclosing(self._chat.attempt(request)) as items:
+                    async for item in items:
+                        yield item
+                return
+            except Failure as failure:
+                if failure.kind != "other_api":
+                    raise
+            opened = await in_thread(
+                ResponsesBackend, self.endpoint, self.model, self.context_tokens
+            )
+            self._responses = self._responses or opened
+        async with aclosing(self._responses.attempt(request)) as items:
+            async for item in items:
+                yield item
+
+    async def close(self) -> None:
+        await self._chat.close()
+        if self._responses:
+            await self._responses.close()
 
 
 def _served_window(endpoint: Endpoint, root: str, model: str) -> int | None:

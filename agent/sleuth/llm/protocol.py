@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from sleuth.errors import SleuthError
 from sleuth.llm.usage import Usage, estimate_tokens
+from sleuth.settings import Effort
 
 Finish = Literal["complete", "length", "empty", "refused", "blocked", "overflow"]
 """Why a reply ended. `length` is the output limit; `overflow` is a request that did not fit."""
@@ -75,6 +76,8 @@ class Request:
     tools: tuple[Tool, ...] = ()
     may_call: bool = True
     """False keeps the tools in view, as earlier calls require, and forbids their use."""
+    effort: Effort | None = None
+    """The most thinking that this call deserves. A model that refuses it is asked without."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +95,8 @@ class Reply:
     usage: Usage
     calls: tuple[ToolCall, ...] = ()
     thinking: str = ""
+    detail: str = ""
+    """The provider's reason for a refusal or a block, as one line."""
 
 
 class Model(Protocol):

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from sleuth.errors import UsageError, did_you_mean
-from sleuth.llm.endpoints import PROVIDERS, Provider, find_endpoint, is_set_up
+from sleuth.llm.endpoints import PROVIDERS, Provider, find_endpoint, first_set_up
 from sleuth.llm.protocol import Model
 from sleuth.llm.secrets import redact
 from sleuth.settings import Settings
@@ -16,7 +16,8 @@ def choose_model(settings: Settings) -> str | None:
 
     A self-hosted server with no model named gives the bare provider; `open_model` then asks it.
     """
-    spec = settings.model or next((name for name, p in PROVIDERS.items() if is_set_up(p)), None)
+    found = first_set_up()
+    spec = settings.model or (found.name if found else None)
     if spec is None:
         return None
     provider, name = _parse(spec)
@@ -30,7 +31,7 @@ def open_model(spec: str, settings: Settings) -> Model:
     provider, name = _parse(spec)
     endpoint = find_endpoint(provider)
     backend = import_module(f"sleuth.llm.{provider.name}").open_backend(endpoint, name, settings)
-    return RetryingModel(backend, endpoint, settings)
+    return RetryingModel(backend, settings)
 
 
 def _parse(spec: str) -> tuple[Provider, str | None]:
@@ -44,6 +45,11 @@ def _parse(spec: str) -> tuple[Provider, str | None]:
         raise UsageError(
             f"{redact(prefix)!r} is not a model provider.{did_you_mean(prefix.lower(), PROVIDERS)} "
             f"Write PROVIDER:NAME, with one of {', '.join(PROVIDERS)}."
+        )
+    if provider.sign_in and not name:
+        raise UsageError(
+            f"Each account on {provider.name} has its own models. Write {provider.name}:NAME, with "
+            "the id of a model or the name of a deployment."
         )
     endpoint = find_endpoint(provider)
     own_server = provider.self_hosted and not endpoint.is_default

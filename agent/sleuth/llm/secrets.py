@@ -9,20 +9,22 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel
 
-from sleuth.llm.endpoints import PROVIDERS, variable
+from sleuth.llm.endpoints import CLAUDE_ON_VERTEX, PROVIDERS, variable
 from sleuth.settings import store_passwords
 
 MASK = "[redacted]"
 MIN_SECRET_LENGTH = 8
 """Anything shorter is a placeholder such as `none`, and masking it would garble ordinary text."""
 
+_CLOUD_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET")
+"""The SDKs read these. AWS repeats the session token when it refuses a signature."""
 _USER_INFO = re.compile(r"(?:\w+://)?(.*)@", re.DOTALL)
 
 
 def redact(text: str) -> str:
     """Mask the configured keys and passwords, also where they are quoted or escaped."""
     keys = {variable(name) for provider in PROVIDERS.values() for name in provider.key_variables}
-    secrets = keys | _url_secrets() | store_passwords
+    secrets = keys | set(map(variable, _CLOUD_SECRETS)) | _url_secrets() | store_passwords
     return _mask(text, {secret for secret in secrets if len(secret) >= MIN_SECRET_LENGTH})
 
 
@@ -46,7 +48,7 @@ def redact_reply(text: str) -> str:
 
 def _url_secrets() -> set[str]:
     secrets = set()
-    for provider in PROVIDERS.values():
+    for provider in (*PROVIDERS.values(), CLAUDE_ON_VERTEX):
         if match := _USER_INFO.match(os.environ.get(provider.url_variable, "").strip()):
             user, _, password = match[1].partition(":")
             basic = unquote(f"{user}:{password}").encode(errors="replace")
