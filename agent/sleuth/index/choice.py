@@ -1,10 +1,12 @@
 """Applies `include` and `exclude`, from the user's settings and the repository's own."""
 
-import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
+from sleuth import jsonc
 from sleuth.errors import SleuthError, did_you_mean
 from sleuth.index.listing import Listing
 from sleuth.index.patterns import MAX_WILDCARDS, Patterns
@@ -13,6 +15,7 @@ from sleuth.index.text import UnreadableError, decode, read_bytes
 REPOSITORY_SETTINGS = ".sleuth.json"
 MAX_SETTINGS_BYTES = 100_000
 _KEYS = ("include", "exclude")
+_MAX_PATTERNS_NAMED = 10
 
 
 def choose(listing: Listing, root: Path, include: Sequence[str], exclude: Sequence[str]) -> None:
@@ -22,6 +25,9 @@ def choose(listing: Listing, root: Path, include: Sequence[str], exclude: Sequen
     a repository cannot bring back what the user left out.
     """
     own = _repository_settings(root / REPOSITORY_SETTINGS)
+    paths = [*listing.files, *listing.skipped]
+    for lines, origin in ((exclude, "the exclude setting"), (own["exclude"], REPOSITORY_SETTINGS)):
+        listing.notes += islice(_unmatched(lines, origin, paths), _MAX_PATTERNS_NAMED)
     if include or own["include"]:
         origin = "the include setting" if include else f"include in {REPOSITORY_SETTINGS}"
         _drop(listing, include or own["include"], origin, covered=False)
@@ -43,6 +49,36 @@ def _drop(listing: Listing, lines: Sequence[str], origin: str, *, covered: bool)
         del listing.files[path]
     for path in _folded(dropped, listing.files):
         listing.skipped[path] = f"left out by {origin}"
+
+
+def _unmatched(lines: Sequence[str], origin: str, paths: list[str]) -> Iterator[str]:
+    """A pattern that matches nothing leaves in the index what its author meant to keep out."""
+    for line in map(_tidied, lines):
+        if line and not line.startswith(("#", "!")) and not _matches(line, paths):
+            meant = " and ".join(map(repr, _likely_meaning(line, paths)))
+            hint = f"; did you mean {meant}?" if meant else ""
+            yield f"the pattern {line[:200]!r} in {origin} excludes no file{hint}"
+
+
+def _matches(line: str, paths: Iterable[str]) -> bool:
+    return any(map(Patterns([line]).covers, paths))
+
+
+def _likely_meaning(line: str, paths: list[str]) -> list[str]:
+    """With forward slashes, with braces spelled out, and in the case that the files have."""
+    options = [_tidied(line.replace("\\", "/"))]
+    if braces := re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", options[0]):
+        options = [braces[1] + part.strip() + braces[3] for part in braces[2].split(",")[:10]]
+    meant = []
+    for option in options:
+        caseless = Patterns([option.lower()])
+        if _matches(option, paths):
+            meant.append(option)
+        elif path := next((path for path in paths if caseless.covers(path.lower())), None):
+            spelled: dict[str, str] = {word.lower(): word for word in re.findall(r"\w+", path)}
+            parts: list[str] = re.split(r"(\w+)", option)
+            meant.append("".join(spelled.get(part.lower(), part) for part in parts))
+    return meant
 
 
 def _tidied(line: str) -> str:
@@ -81,7 +117,7 @@ def _repository_settings(path: Path) -> dict[str, list[str]]:
 
 def _read_object(path: Path) -> dict[str, object]:
     try:
-        values = json.loads(decode(read_bytes(str(path), MAX_SETTINGS_BYTES)).strip() or "{}")
+        values = jsonc.loads(decode(read_bytes(str(path), MAX_SETTINGS_BYTES)))
     except (OSError, UnreadableError) as error:
         cause = getattr(error, "strerror", error)
         raise SleuthError(f"Cannot read {path}: {cause}. Mend or remove it.") from None

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from sleuth.errors import SleuthError
@@ -12,6 +14,7 @@ from sleuth.store.lock import exclusive
 CLONE_SECONDS = 900
 UPDATE_SECONDS = 60
 _WANTED = "refs/sleuth/wanted"
+_FETCHED = (f"+HEAD:{_WANTED}", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
 
 
 def synchronise(root: Path, url: str, public_url: str) -> tuple[str, ...]:
@@ -42,21 +45,31 @@ def _is_whole(root: Path) -> bool:
 
 def _clone(root: Path, url: str) -> None:
     draft = root.with_name(f"{root.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
+    remove_tree(draft)
     try:
         draft.mkdir()
         git.manage(draft, "init", "--quiet", "--template=", timeout=UPDATE_SECONDS)
         _fetch(draft, url, CLONE_SECONDS)
         _check_out(draft)
-        shutil.rmtree(root, ignore_errors=True)
+        remove_tree(root)
         draft.rename(root)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):  # the next try removes it
+            remove_tree(draft)
+
+
+def remove_tree(folder: Path) -> None:
+    """Git makes its pack files read-only, and Windows refuses to delete such a file."""
+    if folder.exists():
+        for path in folder.glob(".git/objects/**/*"):
+            path.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)
 
 
 def _update(root: Path, url: str, public_url: str) -> tuple[str, ...]:
     # Only a git that was killed can have left this: we hold the lock.
-    (root / ".git" / f"{_WANTED}.lock").unlink(missing_ok=True)
+    for lock in list((root / ".git" / "refs").rglob("*.lock")):
+        lock.unlink()
     try:
         _fetch(root, url, UPDATE_SECONDS)
     except git.GitError as error:
@@ -69,8 +82,8 @@ def _update(root: Path, url: str, public_url: str) -> tuple[str, ...]:
 
 def _fetch(root: Path, url: str, seconds: float) -> None:
     """Name the URL each time and keep no remote, so that credentials never reach the disk."""
-    options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
-    git.manage(root, "fetch", *options, "--", url, f"+HEAD:{_WANTED}", timeout=seconds)
+    options = ("--quiet", "--no-tags", "--prune", "--no-write-fetch-head", "--update-shallow")
+    git.manage(root, "fetch", *options, "--", url, *_FETCHED, timeout=seconds)
 
 
 def _check_out(root: Path) -> None:

@@ -8,8 +8,13 @@ from pathlib import Path
 
 from sleuth.graph import Commit, split_lines
 from sleuth.index import git
+from sleuth.index.choice import choose
+from sleuth.index.listing import Found, Listing
 from sleuth.index.masking import mask
+from sleuth.index.repository import Repository
+from sleuth.index.revisions import Revisions
 from sleuth.index.text import UnreadableError, decode, normalise
+from sleuth.settings import Settings
 from sleuth.store.protocol import RecentCommits
 
 SECONDS = 20
@@ -21,14 +26,48 @@ _NAMED_RECORD = re.compile(r"\0([0-9a-f]{40,64})\n([^\0]*)")
 class CheckoutLog:
     """Paths are relative to `root`, which may be a folder inside the checkout."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, tip: str = "HEAD", settings: Settings | None = None) -> None:
+        """`tip` is the commit that the indexed files are, or are an edit of."""
         self._root = root
+        self._tip = tip
+        self._settings = settings
+
+    def chosen(self, paths: Collection[str]) -> Collection[str]:
+        """Those that `include` and `exclude` would keep; none, if the settings are not known."""
+        if not (paths and self._settings):
+            return ()
+        listing = Listing(dict.fromkeys(paths, Found("", 0, "")))
+        choose(listing, self._root, self._settings.include, self._settings.exclude)
+        return listing.files.keys()
+
+    def within(self, rev: str) -> "CheckoutLog":
+        """The log of one commit alone, or of a range."""
+        revisions = Revisions(Repository(self._root, self._root.name, ""))
+        if ".." not in rev:
+            return CheckoutLog(self._root, f"{revisions.resolve(rev).sha}^!")
+        before, after = revisions.span(rev)
+        assert before
+        return CheckoutLog(self._root, f"{before.sha}..{after.sha}")
+
+    def hashes(self) -> set[str]:
+        return set(self._git("rev-list", self._tip, "--").split())
+
+    def of_name(self, name: str, paths: Sequence[str], limit: int) -> list[Commit]:
+        """The commits that changed how often a whole word occurs."""
+        word = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", name)
+        pickaxe = (f"-S(^|[^[:alnum:]_]){word}([^[:alnum:]_]|$)", "--pickaxe-regex")
+        # A plain string is many times faster to look for, so it chooses the candidates.
+        options = ("--format=%H", "--no-merges", f"-n{10 * limit}", f"-S{name}")
+        likely = self._git("log", *options, self._tip, "--", *paths).split()
+        if not likely:
+            return []
+        return self._commits("--no-walk=unsorted", *pickaxe, *likely, "--", *paths)[:limit]
 
     @cached_property
     def head(self) -> str:
         """Empty before the first commit."""
         try:
-            return self._git("rev-parse", "--is-shallow-repository", "HEAD").replace("\n", " ")
+            return self._git("rev-parse", "--is-shallow-repository", self._tip).replace("\n", " ")
         except git.GitError:
             return ""
 
@@ -45,11 +84,13 @@ class CheckoutLog:
         return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
 
     def of_path(self, path: str, limit: int, *, follow: bool = False) -> list[Commit]:
-        return self._commits(f"-n{limit}", *(["--follow"] if follow else []), "--", path)
+        options = ["--follow"] if follow else []
+        return self._commits(f"-n{limit}", *options, self._tip, "--", path)
 
     def of_lines(self, path: str, start: int, end: int, limit: int) -> list[tuple[Commit, str]]:
-        """The commits that touched these lines of HEAD, each with its change to them."""
-        output = self._git("log", f"-n{limit}", "--format=%x00%H", f"-L{start},{end}:{path}")
+        """The commits that touched these lines of the tip, each with its change to them."""
+        options = (f"-n{limit}", "--format=%x00%H", f"-L{start},{end}:{path}")
+        output = self._git("log", *options, self._tip)
         patches = {sha: _hunks(patch) for sha, patch in _NAMED_RECORD.findall(output)}
         commits = self._commits("--no-walk=unsorted", *patches, "--") if patches else []
         return [(commit, _masked(patches[commit.sha])) for commit in commits]
@@ -57,11 +98,13 @@ class CheckoutLog:
     def lines_at_head(
         self, path: str, lines: Sequence[str], start: int, end: int
     ) -> tuple[int, int] | None:
-        """Where a range of the working copy stands in HEAD; None if it is not committed."""
-        if not self._git("ls-tree", "HEAD", "--", path):
+        """Where a range of the working copy stands in the tip; None if it is not committed."""
+        if not self._git("ls-tree", self._tip, "--", path):
             return None
         try:
-            blob = git.read(self._root, "cat-file", "blob", f"HEAD:./{path}", timeout=SECONDS)
+            blob = git.read(
+                self._root, "cat-file", "blob", f"{self._tip}:./{path}", timeout=SECONDS
+            )
             committed = split_lines(decode(blob))
         except UnreadableError:
             return None

@@ -35,6 +35,7 @@ _SECRET_FILE = re.compile(
 )
 _NOT_A_SECRET = re.compile(r".*\.(?:example|sample|template|dist|d\.ts|md|py|[cm]?js|ts)")
 
+SECRET = "may hold secrets"
 LONG_LINE = 5_000
 MIN_BUNDLE_CHARACTERS = 20_000
 MAX_SPACIOUS_CHARACTERS = 100_000
@@ -49,7 +50,7 @@ def refusal_by_name(path: str) -> str:
     """Why a file of this name is never opened; empty if it may be."""
     name = basename(path)
     if _SECRET_FILE.fullmatch(name.lower()) and not _NOT_A_SECRET.fullmatch(name.lower()):
-        return "may hold secrets"
+        return SECRET
     if _LOCK_FILE.fullmatch(name):
         return "lock file"
     if _BUNDLE_FILE.fullmatch(name):

@@ -5,10 +5,12 @@ switched off here. Filter and merge drivers have names that the repository choos
 that never run them are allowed: none of these reads the contents of the working tree.
 """
 
+import hashlib
 import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +21,7 @@ _CONFIG = (
     f"core.hooksPath={os.devnull}",
     "core.alternateRefsCommand=",
     "core.quotePath=false",
+    "core.longpaths=true",  # or Git for Windows stops at 260 characters
     "color.ui=false",
     "log.showSignature=false",
     "log.diffMerges=separate",  # "remerge" runs merge drivers
@@ -31,10 +34,12 @@ _CONFIG = (
 _NO_DRIVERS = ("--no-ext-diff", "--no-textconv")
 _READING = {
     "cat-file": (),
+    "describe": (),
     "diff-tree": _NO_DRIVERS,
     "log": _NO_DRIVERS,
     "ls-files": (),
     "ls-tree": (),
+    "merge-base": (),
     "rev-list": (),
     "rev-parse": (),
     "show": _NO_DRIVERS,
@@ -59,16 +64,25 @@ class GitError(SleuthError):
         self.cause = cause
 
 
-def read(folder: Path, command: str, *arguments: str, timeout: float = 60) -> bytes:
+def blob_id(data: bytes) -> str:
+    """What git calls these contents."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def read(
+    folder: Path, command: str, *arguments: str, timeout: float = 60, lines: Iterable[str] = ()
+) -> bytes:
     """The output of a command that only reads the repository around `folder`.
 
     No transport is allowed, so a partial clone cannot start a fetch. Paths are literal. The caller
-    must not pass options that ask for a driver, such as `--filters`, `--modified` or `%G?`.
+    must not pass options that ask for a driver, such as `--filters`, `--dirty` or `%G?`.
+    `lines` are its input.
     """
     if command not in _READING:
         raise ValueError(f"git {command} could run a program that the repository names")
     environment = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
-    return _run(folder, [command, *_READING[command], *arguments], environment, timeout)
+    given = "".join(f"{line}\n" for line in lines).encode()
+    return _run(folder, [command, *_READING[command], *arguments], environment, timeout, given)
 
 
 def manage(folder: Path, *arguments: str, timeout: float) -> bytes:
@@ -83,7 +97,9 @@ def manage(folder: Path, *arguments: str, timeout: float) -> bytes:
     return _run(folder, list(arguments), environment, timeout)
 
 
-def _run(folder: Path, arguments: list[str], extra: dict[str, str], timeout: float) -> bytes:
+def _run(
+    folder: Path, arguments: list[str], extra: dict[str, str], timeout: float, given: bytes = b""
+) -> bytes:
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
     environment |= extra | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
     options = [part for setting in _CONFIG for part in ("-c", setting)]
@@ -91,7 +107,7 @@ def _run(folder: Path, arguments: list[str], extra: dict[str, str], timeout: flo
         process = subprocess.Popen(
             [_program(), "-C", folder, "--no-pager", "--literal-pathspecs", *options, *arguments],
             env=environment,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if given else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,  # with no terminal, ssh cannot prompt either
@@ -100,7 +116,7 @@ def _run(folder: Path, arguments: list[str], extra: dict[str, str], timeout: flo
         raise GitError(f"it could not be started ({error.strerror})") from None
     with process:
         try:
-            output, complaint = process.communicate(timeout=timeout)
+            output, complaint = process.communicate(given or None, timeout)
         except subprocess.TimeoutExpired:
             _stop(process)
             raise GitError(f"it did not finish in {timeout:g} seconds") from None
@@ -132,4 +148,6 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 def _cause(complaint: bytes) -> str:
     lines = complaint.decode(errors="replace").strip().splitlines()
     line = next((line for line in lines if line.startswith("fatal: ")), lines[0] if lines else "")
+    if "Could not read from remote repository" in line:  # ssh has given the reason just before
+        line = next(filter(None, reversed(lines[: lines.index(line)])), line)
     return line.removeprefix("fatal: ").rstrip(". ")

@@ -3,6 +3,8 @@
 import os
 import stat
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +53,19 @@ def list_files(root: Path, home: Path) -> Listing:
     return lister.listing
 
 
+def list_named(root: Path, paths: Iterable[str]) -> Listing:
+    """Only these files, and none that is reached through a link."""
+    lister = _Lister(root, root)
+    for path in paths:
+        lister.add_if_reachable(path)
+    return lister.listing
+
+
+def outside_sparse_checkout(root: Path) -> set[str]:
+    records = os.fsdecode(git.read(root, "ls-files", "-z", "-t")).split("\0")
+    return {printable(record[2:]) for record in records if record.startswith("S ")}
+
+
 def stamp_of(status: os.stat_result, now: int) -> str:
     """A second edit within one tick of the file system's clock would leave every time the same."""
     modified, changed = status.st_mtime_ns, status.st_ctime_ns
@@ -67,6 +82,7 @@ class _Lister:
         self.listing = Listing()
         self._base = f"{str(root).rstrip(os.sep)}{os.sep}"
         self._now = time.time_ns()
+        self._has_missed = False
         self._enterable = {"": True}
         home = Path(os.path.realpath(home))
         self._home = f"{home.relative_to(root).as_posix()}/" if root in home.parents else None
@@ -83,9 +99,22 @@ class _Lister:
         names = [name for name in os.fsdecode(output).split("\0") if name not in ("", "./")]
         for name in dict.fromkeys(names):
             path = folder + name.removesuffix("/")
-            if self._may_enter(path[: path.rfind("/") + 1]) and self._add(path):
+            if self.add_if_reachable(path):
                 self._add_checkout(f"{path}/")
+        if self._has_missed and not folder:
+            self._note_sparse()
         return bool(names)
+
+    def add_if_reachable(self, path: str) -> bool:
+        return self._may_enter(path[: path.rfind("/") + 1]) and self._add(path)
+
+    def _note_sparse(self) -> None:
+        with suppress(git.GitError):
+            if absent := outside_sparse_checkout(Path(self._base)) - self.listing.files.keys():
+                self.listing.notes.append(
+                    f"the checkout is sparse, and lacks {len(absent):,} of the files, such as "
+                    f"{min(absent)}: use --rev HEAD, or run `git sparse-checkout disable`"
+                )
 
     def walk(self, start: str = "") -> None:
         pending: list[tuple[str, tuple[tuple[str, Patterns], ...]]] = [(start, ())]
@@ -129,6 +158,7 @@ class _Lister:
         try:
             status = os.lstat(location)
         except (FileNotFoundError, NotADirectoryError):
+            self._has_missed = True
             return False
         except OSError as error:
             self._skip(path, f"cannot be read: {error.strerror}")

@@ -2,14 +2,14 @@
 
 import os
 from hashlib import sha256
-from posixpath import splitext
 
 from msgspec import Struct
 
 from sleuth.graph import File
 from sleuth.index.detect import is_test_path, refusal_by_name
-from sleuth.index.formats import FORMATS, SOURCE
+from sleuth.index.formats import format_of
 from sleuth.index.formats.content import Content
+from sleuth.index.git import blob_id
 from sleuth.index.linking import is_link_config
 from sleuth.index.text import UnreadableError, read_bytes
 from sleuth.store.sqlite.rows import FileRows, file_rows
@@ -20,7 +20,7 @@ class FileToRead(Struct, frozen=True, array_like=True):
     location: bytes
     size: int
     checksum: str
-    """Of the bytes that were last read at this path; empty if none were."""
+    """Git's id of the bytes that were last read at this path; empty if none were."""
 
 
 class Reading(Struct, frozen=True, array_like=True):
@@ -37,17 +37,17 @@ class Reading(Struct, frozen=True, array_like=True):
 
 def needs_isolation(job: FileToRead) -> bool:
     """Whether only stopping a process can bound the work that this file may cause."""
-    return FORMATS.get(splitext(job.path)[1].lower(), SOURCE).isolated
+    return format_of(job.path).isolated
 
 
 def read(job: FileToRead) -> Reading:
     if reason := refusal_by_name(job.path):
         return Reading(job.path, reason=reason)
-    form = FORMATS.get(splitext(job.path)[1].lower(), SOURCE)
+    form = format_of(job.path)
     checksum = ""
     try:
         data = read_bytes(os.fsdecode(job.location), form.max_bytes)
-        checksum = _digest(data)
+        checksum = blob_id(data)
         if checksum == job.checksum:
             return Reading(job.path, unchanged=True)
         return _reading(job.path, checksum, form.read(job.path, data))

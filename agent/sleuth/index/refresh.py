@@ -1,8 +1,11 @@
 """Brings a repository's index up to date. When nothing changed it imports and writes little."""
 
 import hashlib
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sleuth.errors import SleuthError
@@ -12,7 +15,7 @@ from sleuth.index.listing import Listing, list_files
 from sleuth.index.repository import Repository
 from sleuth.index.version import CONTENT_VERSION
 from sleuth.store.errors import CorruptIndexError, MissingIndexError
-from sleuth.store.protocol import Store
+from sleuth.store.protocol import Snapshot, Store
 from sleuth.store.sqlite.store import OtherFormatError, SqliteStore
 
 if TYPE_CHECKING:
@@ -61,7 +64,23 @@ def refresh(
     with store.turn(on_wait):
         if waited:
             listing = _list(repository, settings)
-        return _write(store, repository, listing, report, rebuild)
+        (store.folder / "root").write_bytes(os.fsencode(repository.root))  # for pruning
+        return _write(store, repository.root, listing, report, rebuild)
+
+
+@contextmanager
+def snapshot_of(
+    store: SqliteStore, root: Path, listing: Listing, progress: Progress
+) -> Iterator[Snapshot]:
+    """Of exactly these files, though others may fill the same store from another folder."""
+    if not listing.files:
+        raise nothing_to_index(root, listing.skipped.values())
+    with ExitStack() as stack:
+        with store.turn():
+            if not _is_fresh(store, listing):
+                _write(store, root, listing, progress, rebuild=False)
+            snapshot = stack.enter_context(store.snapshot())
+        yield snapshot
 
 
 def store_of(repository: Repository, settings: "Settings") -> SqliteStore:
@@ -94,7 +113,7 @@ def _is_fresh(store: SqliteStore, listing: Listing) -> bool:
 
 
 def _write(
-    store: SqliteStore, repository: Repository, listing: Listing, report: Progress, rebuild: bool
+    store: SqliteStore, root: Path, listing: Listing, report: Progress, rebuild: bool
 ) -> Refreshed:
     from sleuth.index.update import apply
 
@@ -103,7 +122,7 @@ def _write(
         try:
             changes = compare(listing, store.manifest())
             with store.update() as writer:
-                parsed, removed = apply(changes, writer, repository.root, report)
+                parsed, removed = apply(changes, writer, root, report)
             return Refreshed(store, parsed, removed, tuple(notes))
         except MissingIndexError:
             pass
@@ -112,5 +131,5 @@ def _write(
         except CorruptIndexError:
             notes.append("the index was corrupt and was rebuilt")
     with store.build() as writer:
-        parsed, removed = apply(compare(listing, {}), writer, repository.root, report)
+        parsed, removed = apply(compare(listing, {}), writer, root, report)
     return Refreshed(store, parsed, removed, tuple(notes))

@@ -74,7 +74,7 @@ def _folder(path: Path) -> Repository:
     except OSError as error:
         raise SleuthError(f"Cannot open {shown!r}: {error.strerror}. Give another.") from None
     name = printable(root.name) or "root"
-    return Repository(root, name, _key(name, os.path.normcase(root)))
+    return Repository(root, name, key_of(name, os.path.normcase(root)))
 
 
 def _remote(url: str, home: Path) -> Repository:
@@ -83,7 +83,7 @@ def _remote(url: str, home: Path) -> Repository:
     public = _without_credentials(url)
     identity = public.rstrip("/").removesuffix(".git").rstrip("/")
     name = re.split("[/:]", identity)[-1] or "repository"
-    key = _key(name, identity)
+    key = key_of(name, identity)
     root = home.absolute() / "clones" / key
     notes = synchronise(root, url, public)
     return Repository(root.resolve(), name, key, public, notes)
@@ -104,6 +104,6 @@ def _without_credentials(url: str) -> str:
     return f"{scheme}://{login}{found['place']}"
 
 
-def _key(name: str, identity: str) -> str:
+def key_of(name: str, identity: str) -> str:
     label = re.sub(r"[^A-Za-z0-9]+", "-", name)[:40].strip("-") or "repository"
     return f"{label}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]}"

@@ -34,8 +34,12 @@ def read_bytes(location: str, limit: int) -> bytes:
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("not a regular file")
         if status.st_size > limit:
-            raise UnreadableError(f"larger than the limit of {limit / 1e6:g} MB")
+            raise UnreadableError(too_large(limit))
         return file.read(status.st_size)
+
+
+def too_large(limit: int) -> str:
+    return f"larger than the limit of {limit / 1e6:g} MB"
 
 
 def decode(data: bytes) -> str:

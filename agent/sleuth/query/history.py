@@ -1,11 +1,17 @@
 """`rag.history`: the commits behind some lines, a file or the whole repository."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from sleuth.errors import FieldError
 from sleuth.graph import Commit, Scope
 from sleuth.index.commits import CheckoutLog, CommitLog, StoredLog
+from sleuth.index.detect import refusal_by_name
+from sleuth.index.diffs import parse_diff
 from sleuth.index.git import GitError
+from sleuth.index.languages import language_of
+from sleuth.index.revisions import PARTIAL_CURE, SHALLOW_CURE
 from sleuth.query.bounds import Deadline, QueryError
 from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
@@ -14,7 +20,9 @@ from sleuth.query.rows import Change, local_name
 MAX_SCOPES = 5
 MAX_DIFF_CHARS = 20_000
 MAX_DIFF_FILES = 100
-_SHALLOW = "The clone is shallow: its oldest commit stands for all before it."
+_SEARCHED_COMMITS = 1_000
+_MENTIONS_A_FILE = 6
+_SHALLOW = f"The clone is shallow: its oldest commit stands for all before it; {SHALLOW_CURE}."
 
 
 class History:
@@ -23,31 +31,94 @@ class History:
         self._log = log
 
     def changes(
-        self, target: str | Sequence[Scope] | None, limit: int, clock: Deadline, notes: list[str]
+        self,
+        target: str | Sequence[Scope] | None,
+        limit: int,
+        clock: Deadline,
+        notes: list[str],
+        rev: str | None = None,
+        name: str | None = None,
     ) -> list[Change]:
-        """Newest first."""
+        """Newest first. `rev` is a commit or a range; `name` keeps those that add or remove it."""
         try:
-            if isinstance(self._log, StoredLog):
+            if rev or name:
+                changes = self._narrowed(target, rev, name, limit + 1, clock, notes)
+            elif isinstance(self._log, StoredLog):
                 changes = self._stored(self._log, target, notes)
             else:
                 changes = self._checked_out(target, limit + 1, clock, notes)
         except GitError as error:
-            raise QueryError(f"The history cannot be read: {error.cause}.") from None
+            raise _unreadable("history", error) from None
+        except FieldError as error:
+            raise QueryError(str(error)) from None
         if len(changes) > limit:
             notes.append("There are older ones.")
         return changes[:limit]
 
     def diff(self, commit: Commit) -> str:
-        """Only indexed files, so that a secret or excluded one stays out."""
-        paths = [path for path in commit.files if path in self._corpus.files][:MAX_DIFF_FILES]
         try:
+            paths = self._readable(commit)[:MAX_DIFF_FILES]
             text = clip(self._checkout().diff(commit.sha, paths), MAX_DIFF_CHARS) if paths else ""
         except GitError as error:
-            raise QueryError(f"The diff cannot be read: {error.cause}.") from None
+            raise _unreadable("diff", error) from None
         left_out = len(commit.files) - len(paths)
         return text + (
             f"\n[… {left_out} more files changed, which are left out …]" if left_out else ""
         )
+
+    def _readable(self, commit: Commit) -> list[str]:
+        """The indexed files, and deleted source that would be: no secret or excluded one."""
+        gone = [path for path in commit.files if path not in self._corpus.files]
+        skipped = tuple(skip.file for skip in self._corpus.snapshot.skipped())
+        gone = [
+            p for p in gone if language_of(p) and not (refusal_by_name(p) or p.startswith(skipped))
+        ]
+        allowed = self._checkout().chosen(gone)
+        return [path for path in commit.files if path in self._corpus.files or path in allowed]
+
+    def _narrowed(
+        self,
+        target: str | Sequence[Scope] | None,
+        rev: str | None,
+        name: str | None,
+        limit: int,
+        clock: Deadline,
+        notes: list[str],
+    ) -> list[Change]:
+        if isinstance(self._log, StoredLog):
+            raise QueryError("The history of a revision or a name needs a checkout.")
+        log = self._checkout().within(rev) if rev else self._checkout()
+        if log.is_shallow():
+            notes.append(_SHALLOW)
+        if target is None or isinstance(target, str):
+            known = self._corpus.paths_ending(target or "")  # a deleted file has a history too
+            paths = [self._folder(target) or (known[0] if len(known) == 1 else target or ".")]
+        elif name:
+            paths = sorted({scope.file for scope in target})
+        else:
+            wanted = log.hashes()
+            changes = self._of_scopes(self._checkout(), target, _SEARCHED_COMMITS, clock, notes)
+            return [change for change in changes if change.commit.sha in wanted]
+        if not name:
+            return [Change(commit) for commit in log.of_path(paths[0], limit)]
+        if not name.isprintable():
+            raise QueryError("A name is one line of text.")
+        commits = log.of_name(name, paths, limit) if paths else []
+        changes = [
+            Change(commit, self._mentions(log, commit, name)) for commit in clock.each(commits)
+        ]
+        return [change for change in changes if change.patch]
+
+    def _mentions(self, log: CheckoutLog, commit: Commit, name: str) -> str:
+        """The lines with the name that the commit added or removed, under their files' paths."""
+        paths = self._readable(commit)[:MAX_DIFF_FILES]
+        word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+        found = []
+        for file in parse_diff(log.diff(commit.sha, paths) if paths else ""):
+            edits = (line for hunk in file.hunks for line in hunk.lines if line[0] != " ")
+            if lines := [clip(line, 200) for line in edits if word.search(line)]:
+                found += [f"@@ {file.path}", *lines[:_MENTIONS_A_FILE]]
+        return "\n".join(found)
 
     def _checked_out(
         self, target: str | Sequence[Scope] | None, limit: int, clock: Deadline, notes: list[str]
@@ -139,6 +210,11 @@ class History:
             notes.append(f"{local_name(scope)} is not committed yet.")
             return []
         return [Change(commit, patch) for commit, patch in log.of_lines(scope.file, *span, limit)]
+
+
+def _unreadable(what: str, error: GitError) -> QueryError:
+    cure = f" {PARTIAL_CURE}." if re.search("promisor|lazy fetch", error.cause) else ""
+    return QueryError(f"The {what} cannot be read: {error.cause}.{cure}")
 
 
 def _when(change: Change) -> datetime:

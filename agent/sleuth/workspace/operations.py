@@ -3,8 +3,10 @@
 Each imports what it needs when it is called, so that a refresh with nothing to do starts quickly.
 """
 
+import re
 import sys
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -119,23 +121,29 @@ def search(
 
 
 def excerpt(workspace: Workspace, file: str, start: int = 1, end: int | None = None) -> Excerpt:
-    """Lines as the index holds them. An end past the last line means the last line."""
+    """Indexed lines, also of `label:path`. An end past the last line means the last line."""
     from sleuth.query.corpus import Corpus
 
     if end is not None and end < start:
         raise FieldError("end", f"The range ends at {end}, before its start at {start}.")
 
     def read(view: View) -> Excerpt:
-        corpus = Corpus(view.snapshot)
-        if file not in corpus.files:
-            raise NotFound("file", corpus.explain_absent(file))
-        total = len(corpus.lines(file))
+        corpus, path = Corpus(view.snapshot), file
+        if file not in corpus.files and (labelled := re.fullmatch(r"([^\s:]{2,}):([^/].*)", file)):
+            try:
+                tree = workspace.surroundings(view).labelled(labelled[1])
+            except FieldError as error:
+                raise NotFound("file", str(error)) from None
+            corpus, path = Corpus(tree.snapshot), labelled[2]
+        if path not in corpus.files:
+            raise NotFound("file", corpus.explain_absent(path))
+        total = len(corpus.lines(path))
         if start > max(total, 1):
             raise FieldError("start", f"{file} ends at line {total}.")
         wanted = min(end or total, total)
         last = min(wanted, start + MAX_LINES - 1)
-        text = corpus.text(file, start, last)
-        return Excerpt(file, corpus.files[file].language, start, last, total, text, last < wanted)
+        text = corpus.text(path, start, last)
+        return Excerpt(file, corpus.files[path].language, start, last, total, text, last < wanted)
 
     return workspace.read(read)
 
@@ -161,11 +169,10 @@ async def run_program(
             said[:] = [text]  # only the last word matters once it has started
 
         host = await in_thread(workspace.host, view)
-        sandbox = await sandboxes.take(notify)
-        try:
+        async with AsyncExitStack() as stack:
+            sandbox = await sandboxes.take(notify)
+            stack.push_async_callback(sandbox.close)
             outcome = await sandbox.run(code, host)
-        finally:
-            await sandbox.close()
         room = model_chars or sys.maxsize
         output = await in_thread(host.take, room, code, quote_prints=bool(model_chars))
         notes = list(dict.fromkeys(view.notes + said + host.lookups.warnings))

@@ -1,28 +1,33 @@
 """One repository with its index and its vectors."""
 
+import re
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from sleuth.errors import SleuthError
+from sleuth.errors import FieldError, SleuthError
 from sleuth.index.refresh import Progress, Refreshed, no_progress, refresh
 from sleuth.index.repository import Repository, enclosing_checkout, locate
 from sleuth.settings import Settings
-from sleuth.sources import Registered, Source
+from sleuth.sources import Registered, Source, free_name
 from sleuth.store.errors import CorruptIndexError, UnpublishedError
 from sleuth.store.protocol import Snapshot
 
 if TYPE_CHECKING:
     from sleuth.index.commits import CheckoutLog, CommitLog
     from sleuth.query.host import QueryHost
+    from sleuth.query.trees import Tree
     from sleuth.search.semantic import Semantic
     from sleuth.store.neo4j.store import Neo4jStore
+    from sleuth.workspace.surroundings import WorkspaceSurroundings
 
 T = TypeVar("T")
 
+MAX_OTHERS = 8
 REBUILT = "The index was corrupt and was rebuilt."
 
 
@@ -33,10 +38,18 @@ class View:
     snapshot: Snapshot
     parsed: int
     notes: list[str]
-    stored_log: "CommitLog | None" = None
+    log: "CommitLog | None" = None
+    revision: str | None = None
+    """The label of the revision that is read in place of the working tree."""
+    others: "Sequence[Tree]" = ()
+    resources: ExitStack = field(default_factory=ExitStack)
+    """What is opened on this closes with the view."""
 
 
 class Workspace:
+    rev: str | None = None
+    others: "tuple[Workspace, ...]" = ()
+
     def __init__(self, source: Source, settings: Settings, *, checkout: bool = True) -> None:
         """Without `checkout`, a registered repository is read as the shared store has it."""
         self.settings = settings
@@ -46,6 +59,8 @@ class Workspace:
         self.repository: Repository | None = None
         """None where only the shared store has the files."""
         self._semantic: Semantic | None = None
+        self._origin: Workspace | None = None
+        """What this is a variant of, which keeps the vectors and refreshes the index."""
         self._lock = threading.Lock()
         self._locate(checkout)
         named = self.registered or self.repository
@@ -62,7 +77,45 @@ class Workspace:
         assert self.shared
         return self.shared.name
 
+    def reading(self, rev: str | None = None, others: "Sequence[Workspace]" = ()) -> Self:
+        """The same repository at a revision, or with others beside it."""
+        distinct = {other.label: other for other in others if other.label != self.label}
+        if rev is None and not distinct:
+            return self
+        if len(distinct) > MAX_OTHERS:
+            raise FieldError("with", f"A question may add {MAX_OTHERS} repositories. Give fewer.")
+        if rev is not None:
+            from sleuth.index.revisions import Revisions
+
+            Revisions(self.checkout()).resolve(rev)
+        variant = copy(self)
+        variant._origin = self
+        variant.rev = self.rev if rev is None else rev
+        variant.others = tuple(distinct.values()) or self.others
+        return variant
+
+    def checkout(self) -> Repository:
+        if self.repository is None:
+            raise FieldError(
+                "rev", f"Revisions, changes and packages need a checkout, and {self.name} has none."
+            )
+        return self.repository
+
+    def current_folder(self) -> str:
+        """Relative to the root; empty at the root and outside it."""
+        with suppress(OSError, ValueError):
+            if self.repository:
+                return "/".join(Path.cwd().resolve().relative_to(self.repository.root).parts)
+        return ""
+
+    def surroundings(self, view: View) -> "WorkspaceSurroundings":
+        from sleuth.workspace.surroundings import WorkspaceSurroundings
+
+        return WorkspaceSurroundings(self, view)
+
     def semantic(self) -> "Semantic | None":
+        if self._origin:
+            return self._origin.semantic()
         if not self.settings.embeds:
             return None
         from sleuth.search.semantic import Semantic
@@ -75,7 +128,7 @@ class Workspace:
     def host(self, view: View) -> "QueryHost":
         from sleuth.query.host import QueryHost
 
-        return QueryHost(view.snapshot, self.semantic(), view.stored_log or self._checkout_log())
+        return QueryHost(view.snapshot, self.semantic(), view.log)
 
     def index_path(self, file: str) -> str:
         """An editor's path or `file:` URI, as the index names it. Nothing is read from it."""
@@ -115,6 +168,44 @@ class Workspace:
 
     @contextmanager
     def view(self, progress: Progress = no_progress, *, rebuild: bool = False) -> Iterator[View]:
+        with ExitStack() as stack:
+            if self.rev is not None:
+                view = stack.enter_context(self._at_revision(self.rev, progress, rebuild))
+            elif self._origin:
+                view = stack.enter_context(self._origin.view(progress, rebuild=rebuild))
+            else:
+                view = stack.enter_context(self._current(progress, rebuild))
+            trees: dict[str, Tree] = {}
+            for other in self.others:
+                beside = stack.enter_context(other.view(progress, rebuild=rebuild))
+                label = free_name(re.sub(r"[^\w.-]+", "-", other.name), {"attachment", *trees})
+                trees[label] = other._as_tree(label, beside)
+                view.notes.extend(f"{label}: {note}" for note in beside.notes)
+            yield replace(view, others=tuple(trees.values()), resources=stack)
+
+    def _as_tree(self, label: str, view: View) -> "Tree":
+        from sleuth.query.trees import Tree
+
+        return Tree(label, view.snapshot, self.semantic(), view.log)
+
+    @contextmanager
+    def _at_revision(self, rev: str, progress: Progress, rebuild: bool) -> Iterator[View]:
+        """Always from a local index, so that the past is never published to a shared store."""
+        from sleuth.index.commits import CheckoutLog
+        from sleuth.index.revisions import Revisions
+        from sleuth.index.versions import VersionIndexes, missing_note
+
+        repository = self.checkout()
+        revisions = Revisions(repository)
+        revision = revisions.resolve(rev)
+        indexes, version = VersionIndexes(repository, self.settings), revisions.version(revision)
+        with indexes.snapshot(version, progress, rebuild=rebuild) as (snapshot, parsed):
+            notes = [*map(_sentence, repository.notes), *missing_note(snapshot, revision.label)]
+            log = CheckoutLog(repository.root, revision.sha, self.settings)
+            yield View(snapshot, parsed, notes, log, revision.label)
+
+    @contextmanager
+    def _current(self, progress: Progress, rebuild: bool) -> Iterator[View]:
         if self.repository is None:
             with self._as_published() as view:
                 yield view
@@ -125,14 +216,14 @@ class Workspace:
             notes.append(REBUILT)
         with ExitStack() as stack:
             snapshot = stack.enter_context(refreshed.store.snapshot())
+            log = self._checkout_log()
             if self.shared:
-                log = self._checkout_log()
                 mirror = self.shared.mirror(snapshot, log if log and log.head else None, progress)
                 snapshot, changed = stack.enter_context(mirror)
                 if changed:
                     files = f"{changed:,} changed file{'s' if changed > 1 else ''}"
                     notes.append(f"Published {files} to the shared index {self.shared.name}.")
-            yield View(snapshot, refreshed.parsed, list(dict.fromkeys(notes)))
+            yield View(snapshot, refreshed.parsed, list(dict.fromkeys(notes)), log)
 
     def _locate(self, checkout: bool) -> None:
         source, settings = self.source, self.settings
@@ -172,7 +263,8 @@ class Workspace:
         from sleuth.index.commits import CheckoutLog
 
         root = self.repository.root if self.repository else None
-        return CheckoutLog(root) if root and enclosing_checkout(root) else None
+        is_checkout = root and enclosing_checkout(root)
+        return CheckoutLog(root, settings=self.settings) if root and is_checkout else None
 
 
 def _attempts(rebuild: bool = False) -> Iterator[tuple[bool, AbstractContextManager[None]]]:

@@ -1,6 +1,7 @@
 """The kinds of file that Sleuth reads, by suffix. Any other is taken as source or plain text."""
 
 from collections.abc import Callable
+from posixpath import splitext
 from typing import NamedTuple
 
 from sleuth.index.formats.content import MAX_TEXT_BYTES, Content
@@ -21,3 +22,7 @@ FORMATS = {
     ".ipynb": Format(read_notebook, 40_000_000),
     ".pdf": Format(read_pdf, 30_000_000, isolated=True),
 }
+
+
+def format_of(path: str) -> Format:
+    return FORMATS.get(splitext(path)[1].lower(), SOURCE)

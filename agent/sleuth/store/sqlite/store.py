@@ -82,6 +82,21 @@ class SqliteStore:
         finally:
             self._sweep()
 
+    def copy_from(self, other: "SqliteStore") -> None:
+        """Take one state of another index, to be updated from there. It belongs inside `turn`."""
+        path = self.folder / f"{os.urandom(8).hex()}.sqlite"
+        try:
+            with (
+                explained(self.folder),
+                closing(other._begin("BEGIN")) as source,
+                closing(_connect(path, "rwc")) as copy,
+            ):
+                copy.execute("PRAGMA journal_mode = OFF")
+                source.backup(copy)
+            self._point_at(path)
+        finally:
+            self._sweep()
+
     def _begin(self, statement: str) -> sqlite3.Connection:
         """Open the current database, in a transaction whose view is already fixed."""
         while True:
