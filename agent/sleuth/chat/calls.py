@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -114,7 +115,7 @@ class Calls:
         seconds = self._config.analyzer_timeout
         try:
             async with asyncio.timeout(seconds):
-                reply = await whole_reply(await self._light_model(), request)
+                reply = await whole_reply(await self._light_model(), replace(request, effort="low"))
         except TimeoutError:
             # The provider may bill the request all the same, and gave no count.
             sent = estimate_tokens(request.system + request.messages[0].content)
