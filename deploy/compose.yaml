@@ -20,12 +20,22 @@ x-sleuth: &sleuth
     # Named so that they can come from the shell too, and a key need not be in a file.
     SLEUTH_MODEL:
     ANTHROPIC_API_KEY:
+    ANTHROPIC_AUTH_TOKEN:
     ANTHROPIC_BASE_URL:
     GEMINI_API_KEY:
+    GOOGLE_API_KEY:
     GOOGLE_GEMINI_BASE_URL:
     OPENAI_API_KEY:
     OPENAI_BASE_URL:
     OLLAMA_HOST:
+    AWS_BEARER_TOKEN_BEDROCK:
+    AWS_REGION:
+    ANTHROPIC_BEDROCK_BASE_URL:
+    GOOGLE_CLOUD_PROJECT:
+    GOOGLE_VERTEX_BASE_URL:
+    AZURE_OPENAI_API_KEY:
+    AZURE_OPENAI_AD_TOKEN:
+    AZURE_OPENAI_ENDPOINT:
   extra_hosts: ["host.docker.internal:host-gateway"]  # for a model server on the host
   volumes:
     - cache:/var/cache/sleuth
