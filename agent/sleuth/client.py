@@ -1,9 +1,9 @@
 """`Sleuth`: everything that the commands do, from Python."""
 
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from sleuth.errors import SleuthError, UsageError, checked_text, validated
 from sleuth.index.refresh import Progress, no_progress
@@ -15,6 +15,7 @@ from sleuth.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from sleuth.lab.images import Record
     from sleuth.lab.protocol import Command, LabRun
+    from sleuth.query.attachments import Attachment
     from sleuth.research.question import Question
     from sleuth.research.result import Result
     from sleuth.runs.events import Event
@@ -24,6 +25,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class AskOptions(TypedDict, total=False):
+    """As `Sleuth.stream` takes them."""
+
+    deep: bool
+    mode: str
+    ask_back: bool
+    attach: "Sequence[str | Path | Attachment]"
+
+
 class Sleuth:
     """Questions about one repository: a folder, a git URL, or by default the tree we stand in.
 
@@ -31,9 +41,17 @@ class Sleuth:
     Keywords are settings, and take precedence as flags do. Every call refreshes the index first.
     """
 
-    def __init__(self, repo: str | Path | None = None, **settings: object) -> None:
+    def __init__(
+        self,
+        repo: str | Path | None = None,
+        *,
+        rev: str | None = None,
+        with_: Sequence[str | Path] | None = None,
+        **settings: object,
+    ) -> None:
+        """`rev` is read in place of the working tree. `with_` names more repositories to read."""
         self.settings = load_settings(**settings)
-        self._workspace = Workspace(repo, self.settings)
+        self._workspace = open_workspace(repo, self.settings, rev, with_)
 
     @property
     def root(self) -> Path | None:
@@ -41,29 +59,39 @@ class Sleuth:
         repository = self._workspace.repository
         return repository.root if repository else None
 
-    def ask(
-        self, question: str, *, deep: bool = False, mode: str = "code", ask_back: bool = False
-    ) -> "Result":
+    def ask(self, question: str, **options: Unpack[AskOptions]) -> "Result":
         """With `ask_back`, the result may be a question: see `Result.ask`, and `reply`."""
-        return _wait_for(lambda: self.ask_async(question, deep=deep, mode=mode, ask_back=ask_back))
+        return _wait_for(lambda: self.ask_async(question, **options))
 
-    async def ask_async(
-        self, question: str, *, deep: bool = False, mode: str = "code", ask_back: bool = False
-    ) -> "Result":
-        return await _result_of(self.stream(question, deep=deep, mode=mode, ask_back=ask_back))
+    async def ask_async(self, question: str, **options: Unpack[AskOptions]) -> "Result":
+        return await _result_of(self.stream(question, **options))
 
     def stream(
-        self, question: str, *, deep: bool = False, mode: str = "code", ask_back: bool = False
+        self,
+        question: str,
+        *,
+        deep: bool = False,
+        mode: str = "code",
+        ask_back: bool = False,
+        attach: "Sequence[str | Path | Attachment]" = (),
     ) -> "AsyncGenerator[Event, None]":
         """The events of one question. Closing the stream cancels the question."""
+        from sleuth.query.attachments import Attachment, read_attachment
         from sleuth.research.approach import Approach
         from sleuth.research.question import Question
 
         how = validated(Approach, deep=deep, mode=mode, ask_back=ask_back)
-        message = checked_text(question, "question")
-        return self._events(
-            Question(message=message, deep=how.deep, research_mode=how.mode, ask_back=how.ask_back)
+        files = [attach] if isinstance(attach, str | Path | Attachment) else attach
+        asked = validated(
+            Question,
+            message=checked_text(question, "question"),
+            deep=how.deep,
+            research_mode=how.mode,
+            ask_back=how.ask_back,
+            attachments=[f if isinstance(f, Attachment) else read_attachment(f) for f in files],
+            folder=self._workspace.current_folder(),
         )
+        return self._events(asked)
 
     def reply(self, run_id: str, text: str) -> "Result":
         """Go on with a run that asked back. `text` is an option's number, or your own words."""
@@ -173,6 +201,17 @@ class Sleuth:
 
         # Read whole, so that damage is mended before the first record goes out.
         return iter(self._workspace.read(lambda view: list(export(view.snapshot)), progress))
+
+
+def open_workspace(
+    repo: str | Path | None,
+    settings: Settings,
+    rev: str | None,
+    others: Sequence[str | Path] | None,
+) -> Workspace:
+    """For the user's own machine, where each repository may be a folder or a URL."""
+    named = [others] if isinstance(others, str | Path) else others or ()
+    return Workspace(repo, settings).reading(rev, [Workspace(name, settings) for name in named])
 
 
 @contextmanager

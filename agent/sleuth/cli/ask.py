@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from sleuth.cli.attaching import Attach, question_and_attachments
 from sleuth.cli.options import (
     AskBack,
     Deep,
@@ -16,12 +17,13 @@ from sleuth.cli.options import (
     Lab,
     Repo,
     ResearchMode,
+    Rev,
     SandboxChoice,
     Verbose,
+    With,
 )
 from sleuth.cli.terminal import out, out_json, say_all
 from sleuth.client import Sleuth
-from sleuth.errors import checked_text
 
 if TYPE_CHECKING:
     from sleuth.research.result import Result
@@ -29,8 +31,11 @@ if TYPE_CHECKING:
 
 
 def ask(
-    question: Annotated[str, Argument(help="Up to 5,000 characters, in any language.")],
+    question: Annotated[str, Argument(help="Up to 5,000 characters; - is standard input.")],
     repo: Repo = None,
+    rev: Rev = None,
+    with_: With = None,
+    attach: Attach = None,
     model: Annotated[
         str | None,
         Option(metavar="PROVIDER:NAME", help="anthropic, gemini, openai or ollama, and a model."),
@@ -58,9 +63,11 @@ def ask(
     as_json: Json = False,
 ) -> None:
     """Research a question, and print a cited, judged answer."""
-    checked_text(question, "question")
+    question, attachments = question_and_attachments(question, attach)
     sleuth = Sleuth(
         repo,
+        rev=rev,
+        with_=with_,
         model=model,
         judge_model=judge_model,
         lab=lab,
@@ -72,7 +79,8 @@ def ask(
     )
     attended = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
     may_ask = attended if ask_back is None else ask_back
-    result = _watch(sleuth.stream(question, deep=deep, mode=mode, ask_back=may_ask), verbose)
+    events = sleuth.stream(question, deep=deep, mode=mode, ask_back=may_ask, attach=attachments)
+    result = _watch(events, verbose)
     if result.ask and attended:
         out(str(result.ask))
         choice = typer.prompt("A number, or your own words")
@@ -84,6 +92,7 @@ def reply(
     run_id: Annotated[str, Argument(metavar="ID", help="The run that asked.")],
     text: Annotated[str, Argument(help="An option's number, or your own words.")],
     repo: Repo = None,
+    with_: With = None,
     model: Annotated[str | None, Option(metavar="PROVIDER:NAME")] = None,
     lab: Lab = None,
     sandbox: SandboxChoice = None,
@@ -91,7 +100,7 @@ def reply(
     as_json: Json = False,
 ) -> None:
     """Reply to the model's question, and go on with that run."""
-    sleuth = Sleuth(repo, model=model, lab=lab, sandbox=sandbox)
+    sleuth = Sleuth(repo, with_=with_, model=model, lab=lab, sandbox=sandbox)
     _report(_watch(sleuth.stream_reply(run_id, text), verbose), sleuth, as_json)
 
 

@@ -14,16 +14,20 @@ from sleuth.cli.options import (
     Lab,
     Repo,
     ResearchMode,
+    Rev,
     SandboxChoice,
     Verbose,
+    With,
 )
+from sleuth.client import open_workspace
 from sleuth.errors import UsageError
 from sleuth.settings import load_settings
-from sleuth.workspace.workspace import Workspace
 
 
 def chat(
     repo: Repo = None,
+    rev: Rev = None,
+    with_: With = None,
     resume: Annotated[
         bool, Option("--resume", "-r", help="Continue the latest conversation.")
     ] = False,
@@ -66,7 +70,7 @@ def chat(
     display = Display(as_json=as_json, verbose=verbose, debug=debug or None)
     may_ask = sys.stdin.isatty() and sys.stdout.isatty() if ask_back is None else ask_back
     approach = Approach(deep=deep, mode=mode, ask_back=may_ask)
-    with Session(Workspace(repo, settings), profile, display, approach) as session:
+    with Session(open_workspace(repo, settings, rev, with_), profile, display, approach) as session:
         if listing:
             session.list()
         elif delete is not None:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from sleuth.cli.options import Exclude, Include, Json, Lab, Repo, SandboxChoice
+from sleuth.cli.options import Exclude, Include, Json, Lab, Repo, Rev, SandboxChoice, With
 from sleuth.cli.progress import progress_bar
 from sleuth.cli.terminal import out, out_json, say, say_all
 from sleuth.client import Sleuth
@@ -20,6 +20,7 @@ _LISTED_SKIPS = 40
 def index(
     path: Annotated[str | None, Argument(help="A folder or a git URL.")] = None,
     repo: Repo = None,
+    rev: Rev = None,
     embed: Annotated[
         bool, Option("--embed", help="Also embed every scope, as a shared store always does.")
     ] = False,
@@ -30,7 +31,7 @@ def index(
     """Bring the index up to date, and list what was skipped."""
     if path is not None and repo is not None:
         raise UsageError("The repository is given twice. Give PATH or --repo.")
-    sleuth = Sleuth(repo if path is None else path, include=include, exclude=exclude)
+    sleuth = Sleuth(repo if path is None else path, rev=rev, include=include, exclude=exclude)
     with progress_bar() as progress:
         report = sleuth.index(embed=embed, progress=progress)
     say_all(report.notes)
@@ -52,6 +53,8 @@ def index(
 def search(
     text: Annotated[str, Argument(help="Words, names or a question.")],
     repo: Repo = None,
+    rev: Rev = None,
+    with_: With = None,
     top_k: Annotated[int, Option(help="How many hits.")] = 10,
     mode: Annotated[Literal["hybrid", "semantic", "lexical"], Option()] = "hybrid",
     include: Include = None,
@@ -61,7 +64,7 @@ def search(
     """Find the functions, classes and sections that best match."""
     from sleuth.query.rows import local_name, scope_fields
 
-    sleuth = Sleuth(repo, include=include, exclude=exclude)
+    sleuth = Sleuth(repo, rev=rev, with_=with_, include=include, exclude=exclude)
     with progress_bar() as progress:
         report = sleuth.search(text, top_k, mode, progress=progress)
     say_all(report.notes)
@@ -79,6 +82,8 @@ def query(
     file: Annotated[str | None, Argument(help="A program, or - for standard input.")] = None,
     code: Annotated[str | None, Option("--code", "-c", help="The program itself.")] = None,
     repo: Repo = None,
+    rev: Rev = None,
+    with_: With = None,
     lab: Lab = None,
     sandbox: SandboxChoice = None,
     include: Include = None,
@@ -89,7 +94,9 @@ def query(
     if (file is None) == (code is None):
         raise UsageError("Give one program: a FILE, or -c CODE.")
     program = code or "" if file is None else _read_program(file)
-    sleuth = Sleuth(repo, lab=lab, sandbox=sandbox, include=include, exclude=exclude)
+    sleuth = Sleuth(
+        repo, rev=rev, with_=with_, lab=lab, sandbox=sandbox, include=include, exclude=exclude
+    )
     with progress_bar() as progress:
         report = sleuth.query(program, progress=progress)
     say_all(report.notes or [f"Ran in the {report.sandbox} sandbox."])
@@ -103,11 +110,15 @@ def query(
 
 
 def export(
-    repo: Repo = None, include: Include = None, exclude: Exclude = None, as_json: Json = True
+    repo: Repo = None,
+    rev: Rev = None,
+    include: Include = None,
+    exclude: Exclude = None,
+    as_json: Json = True,
 ) -> None:
     """Print every scope and edge as JSON Lines."""
     with progress_bar() as progress:
-        records = Sleuth(repo, include=include, exclude=exclude).export(progress=progress)
+        records = Sleuth(repo, rev=rev, include=include, exclude=exclude).export(progress=progress)
     for record in records:
         out_json(record)
 

@@ -184,6 +184,7 @@ class Session:
         question = Question(
             message=message,
             conversation_id=self._conversation,
+            folder=self._workspace.current_folder(),
             include_debug=display.debug,
             deep=self._approach.deep,
             research_mode=self._approach.mode,

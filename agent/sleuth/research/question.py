@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, mo
 
 from sleuth.errors import MAX_QUESTION_CHARS, UsageError, checked_text
 from sleuth.query import plans
+from sleuth.query.attachments import Attachments
 from sleuth.query.bounds import QueryError
 from sleuth.query.filters import Condition
 from sleuth.research.approach import Approach, Mode
@@ -56,6 +57,9 @@ class Question(BaseModel):
     file: str | None = Field(default=None, min_length=1, max_length=4_096)
     """Open in the editor: relative to the root, absolute, or a `file:` URI."""
     selection: LineRange | None = None
+    attachments: Attachments = ()
+    folder: str = ""
+    """Where the user stands, relative to the root. Paths in the question count from there."""
     include_debug: bool | None = None
     """None follows `debug_default`."""
     deep: bool = False

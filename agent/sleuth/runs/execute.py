@@ -149,7 +149,10 @@ class _Run:
             self._notes += NO_MODEL
         else:
             async with AsyncExitStack() as stack:
-                if self._services.uses_lab(self._question.lab):
+                wants_lab = self._services.uses_lab(self._question.lab)
+                if wants_lab and view.revision:
+                    self._notes.append("The lab is off: it runs the working tree, not a revision.")
+                elif wants_lab:
                     repository, notify = self._workspace.repository, self._notes.append
                     host.lab = open_lab(repository, self._settings, notify)
                     stack.push_async_callback(host.lab.close)

@@ -18,6 +18,7 @@ from pydantic import (
 
 from sleuth.chat.records import History, TurnResult
 from sleuth.query import plans
+from sleuth.query.attachments import MAX_ATTACHMENTS, Attachment
 from sleuth.query.search import Regime
 from sleuth.research.approach import Mode
 from sleuth.research.events import Ongoing
@@ -28,6 +29,7 @@ from sleuth.runs.live import Status
 from sleuth.state.examples import LearnedExample
 from sleuth.state.runs import Mark
 from sleuth.workspace.status import RepositoryState
+from sleuth.workspace.workspace import MAX_OTHERS
 
 MAX_FILTER_CHARS = 10_000
 
@@ -49,6 +51,10 @@ Line = Annotated[int, Field(ge=1, le=100_000_000)]
 RepoName = Annotated[
     str | None,
     Field(max_length=400, description="A name from /api/repositories. Optional if there is one."),
+]
+Rev = Annotated[
+    str | None,
+    Field(max_length=400, description="A commit, tag or branch, in place of the working tree."),
 ]
 Filters = Annotated[
     dict[str, JsonValue],
@@ -77,6 +83,10 @@ class Selection(Body):
 class SearchRequest(Body):
     query: MessageText
     repo: RepoName = None
+    rev: Rev = None
+    with_: list[Annotated[str, Field(max_length=400)]] | None = Field(
+        None, alias="with", max_length=MAX_OTHERS, description="Names of more repositories to read."
+    )
     search_type: plans.SearchMode | None = Field(None, description="`hybrid` unless given.")
     alpha: float | None = Field(None, ge=0, le=1, description="The weight of the semantic side.")
     filters: Filters | None = None
@@ -107,6 +117,9 @@ class ChatRequest(SearchRequest):
         None, min_length=1, max_length=4_096, description="The file that is open in the editor."
     )
     selection: Selection | None = None
+    attachments: list[Attachment] | None = Field(
+        None, max_length=MAX_ATTACHMENTS, description="Diffs, logs or tracebacks, as text."
+    )
     deep: bool = Field(False, description="Split a broad question between specialists.")
     mode: Mode = Field("code", description="Whether the model writes programs or calls tools.")
     ask_back: bool = Field(False, description="Somebody can reply, so the result may be an `ask`.")

@@ -14,9 +14,10 @@ from sleuth.research.question import Question
 from sleuth.runs.events import Cancelled, Done, Failed
 from sleuth.runs.live import Detached, LiveRun
 from sleuth.server.mcp.budget import fitted, some
-from sleuth.server.mcp.call import Call, Late
+from sleuth.server.mcp.call import Call, Late, Target
 from sleuth.server.mcp.lookups import indexing
 from sleuth.server.mcp.results import Answer, Ask, Ruling
+from sleuth.server.reading import reading
 from sleuth.server.runtime import Runtime
 
 _CLIENT = "mcp"
@@ -31,9 +32,9 @@ def question_of(text: str, **options: object) -> Question:
     return validated(Question, message=message, client=_CLIENT, new_conversation=True, **options)
 
 
-async def ask(runtime: Runtime, call: Call, repo: str | None, request: Question) -> Answer:
+async def ask(runtime: Runtime, call: Call, target: Target, request: Question) -> Answer:
     try:
-        workspace = await runtime.workspace_for(request, repo)
+        workspace = await runtime.workspace_for(request, target.repo)
     except NotFound as error:
         if error.field != "conversation_id":
             raise
@@ -41,6 +42,7 @@ async def ask(runtime: Runtime, call: Call, repo: str | None, request: Question)
             f"This repository has no conversation {str(request.conversation_id)[:64]!r}. "
             "Leave `conversation_id` out to start a new one."
         ) from None
+    workspace = await reading(runtime, workspace, target.rev, target.others)
     run = await runtime.runner.start(request, workspace, runtime.services)
     return await _outcome(runtime, call, run)
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import anyio
 from mcp.server.mcpserver import Context
@@ -16,6 +16,14 @@ WAIT_SECONDS = 45.0
 """Many clients give up at 60 s, whatever progress they have heard of."""
 _LOOK_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 5
+
+
+class Target(NamedTuple):
+    """What a call asks to read."""
+
+    repo: str | None
+    rev: str | None = None
+    others: list[str] | None = None
 
 
 class Late(SleuthError):

@@ -9,8 +9,9 @@ from sleuth.query import plans
 from sleuth.query.clipping import clip, clip_middle
 from sleuth.query.rows import Found
 from sleuth.server.mcp.budget import fitted, some
-from sleuth.server.mcp.call import Call
+from sleuth.server.mcp.call import Call, Target
 from sleuth.server.mcp.results import Hit, Hits, Lines, Output
+from sleuth.server.reading import reading
 from sleuth.server.repositories import HostedWorkspace
 from sleuth.server.runtime import Runtime
 from sleuth.workspace import operations
@@ -25,7 +26,7 @@ _AGAIN = "Call again."
 async def search(
     runtime: Runtime,
     call: Call,
-    repo: str | None,
+    target: Target,
     text: str,
     top_k: int,
     mode: plans.SearchMode,
@@ -33,7 +34,7 @@ async def search(
 ) -> Hits:
     step = plans.Search(text=checked_text(text, "search"), top_k=top_k, mode=mode)
     await runtime.services.count_request()
-    workspace = await _indexed(runtime, call, repo)
+    workspace = await _opened(runtime, call, target)
     searching = runtime.read(lambda: operations.search(workspace, step, filters))
     found = await call.attend(searching, lambda: indexing(workspace) or "Searching", _AGAIN)
     hits, notes = [_hit(scope) for scope in found.hits], some(found.notes)
@@ -49,9 +50,9 @@ async def search(
 
 
 async def read(
-    runtime: Runtime, call: Call, repo: str | None, file: str, start: int, end: int | None
+    runtime: Runtime, call: Call, target: Target, file: str, start: int, end: int | None
 ) -> Lines:
-    workspace = await _indexed(runtime, call, repo)
+    workspace = await _opened(runtime, call, target)
     excerpt = runtime.read(
         lambda: operations.excerpt(workspace, workspace.index_path(file), start, end)
     )
@@ -76,11 +77,11 @@ async def read(
 
 
 async def query(
-    runtime: Runtime, call: Call, repo: str | None, code: str, slots: asyncio.Semaphore
+    runtime: Runtime, call: Call, target: Target, code: str, slots: asyncio.Semaphore
 ) -> Output:
     checked_text(code, "program", operations.MAX_PROGRAM_CHARS)
     await runtime.services.count_request()
-    workspace = await _indexed(runtime, call, repo)
+    workspace = await _opened(runtime, call, target)
     doing = "Waiting for other programs"
 
     async def run() -> operations.QueryReport:
@@ -117,7 +118,7 @@ def indexing(workspace: HostedWorkspace) -> str | None:
     return f"Indexing {workspace.name}: {index.stage or 'starting'}{count}"
 
 
-async def _indexed(runtime: Runtime, call: Call, repo: str | None) -> HostedWorkspace:
+async def indexed(runtime: Runtime, call: Call, repo: str | None) -> HostedWorkspace:
     """Waits without a thread, so that calls which give up leave nothing waiting behind."""
     workspace = runtime.repositories.get(repo)
 
@@ -128,6 +129,11 @@ async def _indexed(runtime: Runtime, call: Call, repo: str | None) -> HostedWork
     advice = "Indexing goes on in the background. Call again."
     await call.attend(ready(), lambda: indexing(workspace) or "Indexed", advice)
     return workspace
+
+
+async def _opened(runtime: Runtime, call: Call, target: Target) -> HostedWorkspace:
+    workspace = await indexed(runtime, call, target.repo)
+    return await reading(runtime, workspace, target.rev, target.others)
 
 
 def _hit(found: Found) -> Hit:

@@ -11,7 +11,7 @@ from mcp.types import CallToolResult, TextContent
 from pydantic import BeforeValidator, Field
 
 from sleuth.errors import UsageError
-from sleuth.server.mcp.call import Call
+from sleuth.server.mcp.call import Call, Target
 from sleuth.server.mcp.results import Answer, Changed, Hits, Learned, Lines, Output, Result
 
 if TYPE_CHECKING:
@@ -27,6 +27,14 @@ Repo = Annotated[
     str | None,
     BeforeValidator(lambda name: (name.strip() or None) if isinstance(name, str) else name),
     Field(description="A registered name, not a path. Needed if there are several."),
+]
+Rev = Annotated[str | None, Field(max_length=400, description="A commit, tag or branch to read.")]
+With = Annotated[
+    list[str] | None, Field(validation_alias="with", description="More repositories, by name.")
+]
+Attachments = Annotated[
+    list[dict[Literal["name", "text"], str]] | None,
+    Field(description="Diffs, logs or tracebacks."),
 ]
 Lab = Annotated[bool | None, Field(description="Run code. By default, if the server allows it.")]
 Filters = Annotated[
@@ -58,8 +66,11 @@ class Tools:
         ] = "code",
         ask_back: Annotated[bool, Field(description="Let it ask which thing is meant.")] = False,
         reply_to: Annotated[str | None, Field(description="The run that is waiting.")] = None,
+        attachments: Attachments = None,
         lab: Lab = None,
         repo: Repo = None,
+        rev: Rev = None,
+        with_: With = None,
     ) -> Annotated[CallToolResult, Answer]:
         runtime, call = await self._begin(context)
         from sleuth.server.mcp import asking
@@ -77,21 +88,24 @@ class Tools:
             research_mode=mode,
             ask_back=ask_back,
             reply_to=reply_to or None,
+            attachments=attachments or (),
             lab=lab,
         )
-        return _sent(await asking.ask(runtime, call, repo, request))
+        return _sent(await asking.ask(runtime, call, Target(repo, rev, with_), request))
 
     async def query(
         self,
         context: Context,
         code: Annotated[str, Field(description="Python that uses `rag` and `show`.")],
         repo: Repo = None,
+        rev: Rev = None,
+        with_: With = None,
     ) -> Annotated[CallToolResult, Output]:
         runtime, call = await self._begin(context)
         from sleuth.server.mcp import lookups
 
         slots = self._slots.setdefault(runtime, asyncio.Semaphore(MAX_PROGRAMS))
-        return _sent(await lookups.query(runtime, call, repo, code, slots))
+        return _sent(await lookups.query(runtime, call, Target(repo, rev, with_), code, slots))
 
     async def search(
         self,
@@ -101,11 +115,14 @@ class Tools:
         mode: Literal["hybrid", "semantic", "lexical"] = "hybrid",
         filters: Filters = None,
         repo: Repo = None,
+        rev: Rev = None,
+        with_: With = None,
     ) -> Annotated[CallToolResult, Hits]:
         runtime, call = await self._begin(context)
         from sleuth.server.mcp import lookups
 
-        return _sent(await lookups.search(runtime, call, repo, text, top_k, mode, filters or {}))
+        target = Target(repo, rev, with_)
+        return _sent(await lookups.search(runtime, call, target, text, top_k, mode, filters or {}))
 
     async def read(
         self,
@@ -114,11 +131,14 @@ class Tools:
         start_line: Annotated[int, Field(ge=1)] = 1,
         end_line: Annotated[int | None, Field(ge=1)] = None,
         repo: Repo = None,
+        rev: Rev = None,
     ) -> Annotated[CallToolResult, Lines]:
         runtime, call = await self._begin(context)
         from sleuth.server.mcp import lookups
 
-        return _sent(await lookups.read(runtime, call, repo, file, start_line, end_line))
+        return _sent(
+            await lookups.read(runtime, call, Target(repo, rev), file, start_line, end_line)
+        )
 
     async def mark(
         self, context: Context, run_id: str, mark: Literal["good", "bad", "none"]

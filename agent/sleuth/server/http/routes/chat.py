@@ -12,6 +12,7 @@ from sleuth.server.http.context import Caller, Client, LastEventId, TenantRuntim
 from sleuth.server.http.models import ChatRequest, ChatResponse
 from sleuth.server.http.problems import Problem, Refusal, documented, invalid
 from sleuth.server.http.screening import ScreenedRoute
+from sleuth.server.reading import reading
 from sleuth.server.runtime import Runtime
 
 router = APIRouter(tags=["chat"], route_class=ScreenedRoute, responses=documented(429))
@@ -69,6 +70,7 @@ async def _start(body: ChatRequest, runtime: Runtime, caller: Caller) -> LiveRun
             filters=body.filters or {},
             file=body.file,
             selection=(lines.start_line, lines.end_line) if lines else None,
+            attachments=tuple(body.attachments or ()),
             include_debug=body.include_debug,
             deep=body.deep,
             research_mode=body.mode,
@@ -88,4 +90,5 @@ async def _start(body: ChatRequest, runtime: Runtime, caller: Caller) -> LiveRun
         _, asked = await runtime.saved_run(body.reply_to, "reply_to")
         await caller.find(runtime, conversation_of(asked), None)
     workspace = await runtime.workspace_for(checked, body.repo)
+    workspace = await reading(runtime, workspace, body.rev, body.with_)
     return await runtime.runner.start(checked, workspace, runtime.services)

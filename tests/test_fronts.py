@@ -1,0 +1,75 @@
+"""What a question may read or bring along reaches the loop from every front."""
+
+import subprocess
+
+import pytest
+from mcp import Client
+from typer.testing import CliRunner
+
+from sleuth import Sleuth
+from sleuth.cli.main import app
+from tests.http.harness import running
+
+PROGRAM = 'print([s.file for s in rag.scope().named("{}")])'
+
+
+def git(folder, *arguments):
+    identity = "-c", "user.name=Test", "-c", "user.email=test@example.invalid"
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """`levy` is only in the tag v1 of shop, and `remit` only in bank."""
+    folder = tmp_path_factory.mktemp("fronts")
+    for name, function in (("shop", "levy"), ("bank", "remit")):
+        (folder / name).mkdir()
+        (folder / name / "dues.py").write_text(f"def {function}(amount):\n    return amount\n")
+    for command in ("init", "add .", "commit -m First", "tag v1", "rm dues.py"):
+        git(folder / "shop", *command.split())
+    with running(folder, ("shop", "bank"), model=None) as server:
+        yield server
+
+
+async def over_mcp(server, tool, **arguments):
+    async with Client(f"{server.url}/mcp") as client:
+        return (await client.call_tool(tool, {"repo": "shop", **arguments})).content[0].text
+
+
+def over_http(server, route, **body):
+    with server.client() as client:
+        return client.post(route, json={"repo": "shop", **body})
+
+
+async def test_a_revision_is_read_in_place_of_the_working_tree(server):
+    shop = server.folders[0]
+    assert "def levy" not in over_http(server, "/api/chat", query="levy").text
+    assert "def levy" in over_http(server, "/api/chat", query="levy", rev="v1").json()["evidence"]
+    assert "def levy" in await over_mcp(server, "read", file="dues.py", rev="v1")
+    assert Sleuth(shop, rev="v1").search("levy").hits[0].scope.name == "levy"
+    said = CliRunner().invoke(app, ["search", "levy", "--repo", str(shop), "--rev", "v1"])
+    assert "dues.py:1" in said.stdout
+
+
+@pytest.mark.parametrize("rev", ["v9", "--output=x"])
+def test_a_wrong_revision_is_refused_by_its_field(server, rev):
+    reply = over_http(server, "/api/search", query="levy", rev=rev)
+    assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, "rev")
+
+
+def test_a_server_adds_repositories_by_name_and_never_by_path(server):
+    reply = over_http(server, "/api/search", query="remit", **{"with": [str(server.folders[1])]})
+    assert (reply.status_code, reply.json()["errors"][0]["field"]) == (404, "with")
+
+
+async def test_a_request_cannot_switch_the_lab_on(server):
+    reply = over_http(server, "/api/chat", query="tax", lab=True)
+    assert reply.json()["errors"][0]["field"] == "lab"
+    assert "The lab is off here" in await over_mcp(server, "ask", question="tax", lab=True)
+
+
+async def test_an_empty_repo_counts_as_none(server):
+    assert "shop" in await over_mcp(server, "search", text="tax", repo=" ")
+    assert await over_mcp(server, "search", text="tax", repo="") == await over_mcp(
+        server, "search", text="tax", repo=None
+    )
