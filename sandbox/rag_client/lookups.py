@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from rag_client.results import Results, Row, Run
-from rag_client.scopes import Hit, Query, Scope, as_query
+from rag_client.scopes import Entry, Hit, Query, Scope, as_query, in_tree
 from rag_client.wire import pattern_text, wire
 
 if TYPE_CHECKING:
@@ -84,9 +84,34 @@ class Commit(Row):
         return f"<commit {self.sha[:7]} {self.date[:10]} {self.author}: {subject}>"
 
 
+class Head(Row):
+    def __init__(self, data: dict[str, Any]) -> None:
+        Row.__init__(self, data)
+        self.sha: str = data["sha"]
+        self.branch: str | None = data["branch"]
+        self.describe: str = data["describe"]
+        self.dirty: bool = data["dirty"]
+
+    def __repr__(self) -> str:
+        return f"<head {self.sha} branch={self.branch} describe={self.describe} dirty={self.dirty}>"
+
+
 class Rag:
+    def __init__(self, tree: str | None = None) -> None:
+        self._tree = tree
+
     def scope(self, start: object = None) -> Query:
-        return Query(None, []) if start is None else as_query(start)
+        return Query(None, [], self._tree) if start is None else as_query(start, self._tree)
+
+    def at(self, file: str, line: int) -> Query:
+        return self.scope()._then("at", {"file": file, "line": line})
+
+    def external(self, name: str) -> Query:
+        return self.scope()._then("external", {"name": name})
+
+    def changes(self, rev: str | None = None) -> Query:
+        self._own_only("changes")
+        return self.scope()._then("changes", {"rev": rev})
 
     def grep(
         self,
@@ -96,27 +121,51 @@ class Rag:
         exclude: str | list[str] | None = None,
     ) -> Results:
         where = {"file": file, "tests": tests, "exclude": exclude}
-        return Results({"op": "grep", "pattern": pattern_text(pattern), **where}, Hit)
+        return self._results({"op": "grep", "pattern": pattern_text(pattern), **where}, Hit)
 
     def read(self, file: str, start: int | None = None, end: int | None = None) -> Row:
-        return _only(Results({"op": "read", "file": file, "start": start, "end": end}, Excerpt))
+        request = {"op": "read", "file": file, "start": start, "end": end}
+        return _only(self._results(request, Excerpt))
 
     def files(self, glob: str | None = None) -> Results:
-        return Results({"op": "files", "glob": glob}, str)
+        return self._results({"op": "files", "glob": glob}, str)
 
     def overview(self) -> Row:
-        return _only(Results({"op": "overview"}, Overview))
+        return _only(self._results({"op": "overview"}, Overview))
 
     def imports(self, file: str | None = None) -> Results:
-        return Results({"op": "imports", "file": file}, Import)
+        return self._results({"op": "imports", "file": file}, Import)
+
+    def entries(self, kind: str | None = None) -> Results:
+        return self._results({"op": "entries", "kind": kind}, Entry)
 
     def path(self, a: object, b: object) -> Results:
-        return Results({"op": "path", "source": _end(a), "target": _end(b)}, Scope)
+        return Results({"op": "path", "source": self._end(a), "target": self._end(b)}, Scope)
 
-    def history(self, target: object = None, limit: int = 10) -> Results:
+    def history(
+        self,
+        target: object = None,
+        limit: int = 10,
+        rev: str | None = None,
+        name: str | None = None,
+    ) -> Results:
         file = target if isinstance(target, str) else None
         plan = None if target is None or isinstance(target, str) else as_query(target)._plan()
-        return Results({"op": "history", "file": file, "plan": plan, "limit": limit}, Commit)
+        request = {"op": "history", "file": file, "plan": plan, "limit": limit}
+        if rev is not None or name is not None:
+            request = {**request, "rev": rev, "name": name}
+        return self._results(request, Commit)
+
+    def head(self) -> Row:
+        self._own_only("head")
+        return _only(Results({"op": "head"}, Head))
+
+    def revision(self, rev: str) -> Rag:
+        self._own_only("revision")
+        return Rag(wire.request({"op": "open", "kind": "revision", "name": rev})["value"])
+
+    def package(self, name: str) -> Rag:
+        return Rag(wire.request({"op": "open", "kind": "package", "name": name})["value"])
 
     def run(
         self,
@@ -124,23 +173,30 @@ class Rag:
         files: dict[str, str] | None = None,
         seconds: float | None = None,
     ) -> Run:
+        self._own_only("run")
         request = {"op": "run", "command": command, "files": files, "seconds": seconds}
         return Run(wire.request(request)["value"])
 
+    def _results(self, request: dict[str, Any], build: Any) -> Results:
+        return Results(in_tree(self._tree, request), build)
+
+    def _end(self, end: object) -> dict[str, Any]:
+        if isinstance(end, str) and "::" not in end:
+            return self.scope().named(end)._plan()
+        return as_query(end, self._tree)._plan()
+
+    def _own_only(self, call: str) -> None:
+        if self._tree is not None:
+            raise ValueError(f"{call}() is about the checkout, not {self._tree}: use rag.{call}().")
+
     def __repr__(self) -> str:
-        return "<rag>"
+        return "<rag>" if self._tree is None else f"<rag of {self._tree}>"
 
 
 def _only(results: Results) -> Row:
     row: Row = results.first()
     row._receipt = results._receipt
     return row
-
-
-def _end(end: object) -> dict[str, Any]:
-    if isinstance(end, str) and "::" not in end:
-        return Query(None, []).named(end)._plan()
-    return as_query(end)._plan()
 
 
 rag = Rag()

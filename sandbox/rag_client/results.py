@@ -17,6 +17,8 @@ class Row:
 
     def __init__(self, data: dict[str, Any]) -> None:
         self._ref: int = data["ref"]
+        self._is_brief = False
+        """Whether `show` leaves out its source unless asked for it."""
         self._receipt: str | None = None
 
     def _key(self) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rag_client.results import Listing, Row
+from rag_client.results import Listing, Results, Row
 from rag_client.wire import is_collection, snapshot, wire
 
 
@@ -16,7 +16,7 @@ class GraphSteps:
 
     def _then(self, step: str, arguments: dict[str, Any]) -> Query:
         plan = self._plan()
-        return Query(plan["start"], [*plan["steps"], {"step": step, **arguments}])
+        return Query(plan["start"], [*plan["steps"], {"step": step, **arguments}], plan.get("tree"))
 
     def callers(self, depth: int = 1, candidates: bool = False) -> Query:
         return self._then("callers", {"depth": depth, "candidates": candidates})
@@ -51,6 +51,15 @@ class GraphSteps:
     def tests(self) -> Query:
         return self._then("tests", {})
 
+    def externals(self) -> Query:
+        return self._then("externals", {})
+
+    def definitions(self) -> Query:
+        return self._then("definitions", {})
+
+    def mentions(self) -> Results:
+        return Results({"op": "mentions", "plan": self._plan()}, Mention)
+
 
 class Scope(Row, GraphSteps):
     def __init__(self, data: dict[str, Any]) -> None:
@@ -70,6 +79,7 @@ class Scope(Row, GraphSteps):
         self.is_test: bool = data["is_test"]
         self.score: float | None = data["score"]
         self.via = Via(data["via"]) if data["via"] else None
+        self._is_brief = data["is_hop"]
 
     def source(self) -> str:
         text: str = wire.request({"op": "source", "id": self.id})["value"]
@@ -82,7 +92,8 @@ class Scope(Row, GraphSteps):
         return {"start": [self.id], "steps": []}
 
     def __repr__(self) -> str:
-        return f"<{self.kind} {self.qualified_name} {self.file}:{self.start_line}-{self.end_line}>"
+        place = f" {self.file}:{self.start_line}-{self.end_line}" if self.file else ""
+        return f"<{self.kind} {self.qualified_name}{place}>"
 
 
 class Via:
@@ -96,11 +107,13 @@ class Via:
         self.kind: str = data["kind"]
         self.certainty: str = data["certainty"]
         self.depth: int = data["depth"]
+        self.rule: str = data["rule"]
 
     def __repr__(self) -> str:
+        rule = f", by the rule {self.rule}" if self.rule else ""
         return (
             f"<via {self.scope.qualified_name}: {self.kind} at {self.file}:{self.line}, "
-            f"{self.certainty}, depth {self.depth}>"
+            f"{self.certainty}, depth {self.depth}{rule}>"
         )
 
 
@@ -119,9 +132,38 @@ class Hit(Row):
         return f"<hit {self.file}:{self.line} {self.text.strip()[:160]}>"
 
 
+class Mention(Hit):
+    def __init__(self, data: dict[str, Any]) -> None:
+        Hit.__init__(self, data)
+        self.name: str = data["name"]
+        self.setting: str = data["setting"]
+
+
+class Entry(Row):
+    def __init__(self, data: dict[str, Any]) -> None:
+        Row.__init__(self, data)
+        self.kind: str = data["kind"]
+        self.name: str = data["name"]
+        self.handler = Scope(data["handler"]) if data["handler"] else None
+        self.file: str = data["file"]
+        self.line: int = data["line"]
+        self.rule: str = data["rule"]
+        self.guards: list[str] = data["guards"]
+
+    def _key(self) -> object:
+        return (self.kind, self.name, self.file, self.line)
+
+    def __repr__(self) -> str:
+        handler = "" if self.handler is None else f" runs {self.handler.qualified_name}"
+        return f"<{self.kind} {self.name}{handler} {self.file}:{self.line}>"
+
+
 class Query(Listing, GraphSteps):
-    def __init__(self, start: list[str] | None, steps: list[dict[str, Any]]) -> None:
-        Listing.__init__(self, {"op": "scopes", "plan": {"start": start, "steps": steps}}, Scope)
+    def __init__(
+        self, start: list[str] | None, steps: list[dict[str, Any]], tree: str | None = None
+    ) -> None:
+        plan = in_tree(tree, {"start": start, "steps": steps})
+        Listing.__init__(self, {"op": "scopes", "plan": plan}, Scope)
         self._total: int | None = None
 
     def _plan(self) -> dict[str, Any]:
@@ -177,10 +219,14 @@ class Query(Listing, GraphSteps):
         return item in self._rows()
 
 
-def as_query(start: object) -> Query:
+def in_tree(tree: str | None, message: dict[str, Any]) -> dict[str, Any]:
+    return message if tree is None else {**message, "tree": tree}
+
+
+def as_query(start: object, tree: str | None = None) -> Query:
     if isinstance(start, Query):
         return start
-    return Query(list(dict.fromkeys(_ids(start))), [])
+    return Query(list(dict.fromkeys(_ids(start))), [], tree)
 
 
 def _ids(value: Any) -> list[str]:
@@ -190,6 +236,8 @@ def _ids(value: Any) -> list[str]:
         return [value.id]
     if isinstance(value, Hit):
         return [value.scope.id]
+    if isinstance(value, Entry):
+        return [] if value.handler is None else [value.handler.id]
     if is_collection(value):
         return [scope_id for item in value for scope_id in _ids(item)]
     raise TypeError(f"Expected a query, scopes or scope ids, not {describe(value)}.")

@@ -12,24 +12,30 @@ MAX_NESTING = 20
 MAX_PATH_CHARS = 1_000
 
 
-def show(*values: object, source: bool = True, around: int = 0) -> None:
+def show(*values: object, source: bool | None = None, around: int = 0) -> None:
     if not values:
         raise TypeError("show() needs a query, a result or rows of one.")
     messages: list[dict[str, Any]] = []
     for item in _flatten(values, 0):
         if isinstance(item, Listing):
             item._run()
+        wanted = not _is_brief(item) if source is None else source
         if not isinstance(item, str) and item._receipt:
-            messages.append({"receipt": item._receipt})
+            messages.append({"receipt": item._receipt, "source": wanted})
             continue
-        if not messages or "receipt" in messages[-1]:
-            messages.append({"refs": [], "paths": []})
+        if not messages or "receipt" in messages[-1] or messages[-1]["source"] != wanted:
+            messages.append({"refs": [], "paths": [], "source": wanted})
         if isinstance(item, str):
             messages[-1]["paths"].append(item)
         else:
             messages[-1]["refs"].append(item._ref)
-    for message in messages or [{"refs": [], "paths": []}]:
-        wire.request({"op": "show", **message, "source": source, "around": around})
+    for message in messages or [{"refs": [], "paths": [], "source": source is not False}]:
+        wire.request({"op": "show", **message, "around": around})
+
+
+def _is_brief(item: Any) -> bool:
+    row = item.first() if isinstance(item, Listing) else item
+    return isinstance(row, Row) and row._is_brief
 
 
 def echo(value: object) -> None:

@@ -18,7 +18,7 @@ def test_no_path_is_told_apart_from_no_such_name(host):
     assert "proves nothing" in str(path(host, "pay", "absent"))
 
 
-def test_tests_are_those_that_reach_it_and_a_lower_bound(repo, open_host):
+def test_tests_are_those_that_reach_it_nearest_first(repo, open_host):
     more = (
         "from shop.tax import rate\n"
         "def helper():\n    return rate('FR')\n"
@@ -30,5 +30,5 @@ def test_tests_are_those_that_reach_it_and_a_lower_bound(repo, open_host):
     host = open_host(write(repo, {"tests/test_more.py": more, "web/price.test.ts": script}))
     receipt = scopes(host, named("rate"), step("tests"))
     assert names(receipt) == ["test_nested", "test_through_helper", "test_total_includes_tax"]
-    assert "lower bound" in str(receipt)
+    assert "may never run it" in str(receipt)
     assert names(scopes(host, named("formatPrice"), step("tests"))) == ["adds EUR"]

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import regex
@@ -34,6 +35,17 @@ class Deadline:
 
     def expire(self) -> None:
         self._end = -math.inf
+
+    def remaining(self) -> float:
+        return self._end - time.monotonic()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._end += time.monotonic() - began
 
     def check(self) -> None:
         if time.monotonic() > self._end:

@@ -1,13 +1,18 @@
-"""A snapshot's files and lines, read once each."""
+"""The files and lines of a question's trees, read once each."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from sleuth.errors import did_you_mean
 from sleuth.graph import File, Part, Scope, split_lines
 from sleuth.query.bounds import QueryError
+from sleuth.query.combined import labelled
+from sleuth.query.open_trees import ATTACHMENT, Labels, OpenTrees
+from sleuth.query.trees import Tree
 from sleuth.store.protocol import Selection, Snapshot
 
 
@@ -21,24 +26,108 @@ def glob_matches(text: str, glob: str) -> bool:
 
 
 class Corpus:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+    """It holds all that the question has opened or was given; `within` gives a narrower one."""
+
+    def __init__(self, source: Snapshot | OpenTrees) -> None:
+        self.trees = source if isinstance(source, OpenTrees) else OpenTrees(Tree("", source))
+        self._labels: Labels | None = None
+        self._views: dict[Labels | None, Corpus] = {None: self}
+        self._attachments: dict[str, File] = {}
         self._lines: dict[str, list[str]] = {}
         self._scopes: dict[str, list[Scope]] = {}
 
+    @property
+    def labels(self) -> Labels:
+        return self._labels or tuple(self.trees.by_label)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.trees.snapshot(self.labels)
+
+    @property
+    def prefix(self) -> str:
+        """What every path here starts with, which a program therefore need not write."""
+        return labelled(self.labels[0], "") if len(self.labels) == 1 else ""
+
     @cached_property
     def files(self) -> dict[str, File]:
-        return {file.path: file for file in self.snapshot.files()}
+        if self._labels is not None and len(self._labels) == 1:
+            return {file.path: file for file in self.snapshot.files()}
+        files = {
+            path: f for label in self.labels for path, f in self.within((label,)).files.items()
+        }
+        return files if self._labels else files | self._attachments
+
+    def file(self, path: str) -> File | None:
+        return self.files.get(path)
+
+    def tree_of(self, path: str) -> Tree | None:
+        """None for the question's own files, and for attachments."""
+        label, _ = self.trees.split(path)
+        return self.trees.by_label[label] if label else None
+
+    def is_own(self, path: str) -> bool:
+        """Whether the file is in the question's snapshot, and so may change in a later one."""
+        return path not in self._attachments and not self.tree_of(path)
+
+    def within(self, labels: Labels | None) -> "Corpus":
+        if labels not in self._views:
+            view = copy(self)
+            view._labels = labels
+            vars(view).pop("files", None)
+            self._views[labels] = view
+        return self._views[labels]
+
+    def reaching(self, places: Iterable[str]) -> "Corpus":
+        """This corpus; or if these paths or ids lie in other trees, one of those."""
+        labels = {self.trees.split(place)[0] for place in places}
+        if labels <= set(self.labels):
+            return self
+        return self.within(tuple(label for label in self.trees.by_label if label in labels))
+
+    def naming(self, paths: Collection[str]) -> "Corpus":
+        """The same for paths as a program writes them, where no label means this corpus."""
+        if any(path.startswith(f"{ATTACHMENT}:") for path in paths):
+            return self.within(None)
+        return self.reaching(self.qualified(path) for path in paths)
+
+    def qualified(self, path: str) -> str:
+        return path if self.trees.split(path)[0] else self.prefix + path
+
+    def open(self, tree: Tree) -> str:
+        label = self.trees.add(tree)
+        vars(self.within(None)).pop("files", None)
+        return label
+
+    def attach(self, name: str, text: str) -> str:
+        """Make the text a file that can be read and cited, and give its path."""
+        path, repeat = labelled(ATTACHMENT, name), 1
+        while path in self._attachments:
+            repeat += 1
+            path = labelled(ATTACHMENT, f"{repeat}-{name}")
+        lines = self._lines[path] = split_lines(text)
+        self._scopes[path] = [Scope(path, name, name, "module", path, 1, len(lines), "text")]
+        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        self._attachments[path] = File(path, "text", len(lines), digest)
+        vars(self.within(None)).pop("files", None)
+        return path
+
+    def texts(self, paths: Collection[str]) -> dict[str, str]:
+        """Not kept, for a search that reads far more than it shows."""
+        attached = {
+            path: "\n".join(self._lines[path]) for path in paths if path in self._attachments
+        }
+        return self.reaching(paths).snapshot.texts(paths) | attached
 
     def load_lines(self, paths: Iterable[str]) -> None:
         if absent := set(paths) - self._lines.keys():
-            for path, text in self.snapshot.texts(absent).items():
+            for path, text in self.texts(absent).items():
                 self._lines[path] = split_lines(text)
 
     def load_scopes(self, paths: Iterable[str]) -> None:
         if absent := set(paths) - self._scopes.keys():
             by_file = defaultdict(list)
-            for scope in self.snapshot.find(Selection(files=absent)):
+            for scope in self.reaching(absent).snapshot.find(Selection(files=absent)):
                 by_file[scope.file].append(scope)
             self._scopes.update({path: by_file[path] for path in absent})
 
@@ -70,18 +159,27 @@ class Corpus:
         name = name.removeprefix("./")
         if name in self.files:
             return [name]
-        return [path for path in self.files if path.endswith(f"/{name}")]
+        label, colon, rest = name.partition(":")
+        endings = (f"/{name}", f":{name}")
+        paths = [path for path in self.files if path.endswith(endings)]
+        if colon and not paths:
+            return [p for p in self.files if p.startswith(label + colon) and p.endswith(f"/{rest}")]
+        exact = [path for path in paths if path.partition(":")[2] == name]
+        return [path for path in paths if ":" not in path] or exact or paths
 
     def paths(self, wanted: str | None) -> list[str]:
         """The files meant by a path, the end of one, a folder or a glob."""
         if wanted is None or wanted in (".", "./"):
             return list(self.files)
-        folder = f"/{wanted.removeprefix('./').strip('/')}/"
-        return (
-            self.paths_ending(wanted)
-            or [path for path in self.files if f"/{path}".startswith(folder)]
-            or [path for path in self.files if folder in f"/{path}" or glob_matches(path, wanted)]
-        )
+        if named := self.paths_ending(wanted):
+            return named
+        label, rest = self.trees.split(wanted)
+        splits = ((path, *self.trees.split(path)) for path in self.files)
+        plain = {path: own for path, its_label, own in splits if label in ("", its_label)}
+        folder = f"/{rest.removeprefix('./').strip('/')}/"
+        return [
+            path for path, own in plain.items() if not rest or f"/{own}".startswith(folder)
+        ] or [path for path, own in plain.items() if folder in f"/{own}" or glob_matches(own, rest)]
 
     def one_path(self, wanted: str) -> str:
         paths = self.paths_ending(wanted)
@@ -93,7 +191,7 @@ class Corpus:
 
     def explain_absent(self, wanted: str) -> str:
         for skip in self.snapshot.skipped():
-            if f"{wanted}/".startswith(f"{skip.file.rstrip('/')}/"):
+            if f"{self.qualified(wanted)}/".startswith(f"{skip.file.rstrip('/')}/"):
                 return f"{wanted!r} is not in the index: {skip.reason}."
         namesakes = self.paths_ending(wanted.rpartition("/")[2])
         hint = f" Did you mean {namesakes[0]!r}?" if namesakes else ""

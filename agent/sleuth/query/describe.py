@@ -5,13 +5,15 @@ from pydantic import BaseModel
 from sleuth.query import plans
 from sleuth.query.clipping import clip
 
-_POSITIONAL = ("name", "text", "n", "pattern", "glob", "file")
+_POSITIONAL = ("name", "text", "n", "pattern", "glob", "file", "line", "kind", "rev")
 
 
 def describe(request: plans.Lookup) -> str:
     if isinstance(request, plans.Scopes):
         return clip(_plan(request.plan), 600)
-    return clip(f"{request.op}({_arguments(request)})", 600)
+    if isinstance(request, plans.Mentions):
+        return clip(f"{_plan(request.plan)}.mentions()", 600)
+    return clip(f"{_tree(request)}{request.op}({_arguments(request)})", 600)
 
 
 def filter_words(request: plans.Lookup) -> str:
@@ -28,7 +30,12 @@ def _plan(plan: plans.Plan) -> str:
     if plan.start is not None:
         given = plan.start[0] if len(plan.start) == 1 else f"{len(plan.start)} scopes"
         calls.insert(0, f"scope({given})")
-    return ".".join(calls) or "scope()"
+    return _tree(plan) + (".".join(calls) or "scope()")
+
+
+def _tree(message: BaseModel) -> str:
+    label = getattr(message, "tree", None)
+    return f"In {label}, " if label else ""
 
 
 def _arguments(message: BaseModel) -> str:
@@ -39,6 +46,8 @@ def _arguments(message: BaseModel) -> str:
         value = getattr(message, name)
         if isinstance(value, plans.Plan):
             arguments.append(_plan(value))
-        elif name not in ("op", "step") and value != field.default:
-            arguments.append(repr(value) if name in _POSITIONAL else f"{name}={value!r}")
+        elif name not in ("op", "step", "tree") and value != field.default:
+            is_option = isinstance(message, plans.History) and name != "file"
+            is_positional = name in _POSITIONAL and not is_option
+            arguments.append(repr(value) if is_positional else f"{name}={value!r}")
     return ", ".join(arguments)

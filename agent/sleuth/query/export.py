@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from sleuth.graph import Edge, Scope
 from sleuth.query.rows import scope_fields
 from sleuth.query.traversal import could_be
@@ -31,7 +33,10 @@ def export(snapshot: Snapshot) -> Iterator[dict[str, object]]:
         if len(named[site.name]) <= MAX_CANDIDATES:
             targets = (t for t in named[site.name] if could_be(site, scopes[site.source], t))
             edges += (Edge(site.kind, site.source, t.id, site.line, "candidate") for t in targets)
-    for edge in sorted(edges, key=lambda e: (e.source, e.line, e.kind, e.target, e.certainty)):
+    distinct = {structs.replace(edge, passed_by="", fits=True) for edge in edges}
+    for edge in sorted(
+        distinct, key=lambda e: (e.source, e.line, e.kind, e.target, e.certainty, e.rule)
+    ):
         ends = {"from": edge.source, "to": edge.target}
         yield {
             "type": "edge",
@@ -39,4 +44,5 @@ def export(snapshot: Snapshot) -> Iterator[dict[str, object]]:
             **ends,
             "line": edge.line,
             "certainty": edge.certainty,
+            "rule": edge.rule,
         }

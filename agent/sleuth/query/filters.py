@@ -10,6 +10,7 @@ from sleuth.errors import did_you_mean
 from sleuth.graph import Scope, ScopeKind
 from sleuth.query.bounds import Deadline, Pattern, QueryError
 from sleuth.query.corpus import Corpus, glob_matches
+from sleuth.query.external import KIND as EXTERNAL
 from sleuth.query.plans import Filter
 from sleuth.store.protocol import EVERYTHING, Selection
 
@@ -38,10 +39,13 @@ Test = Callable[[Any], bool]
 class Condition:
     """One `where` or `exclude`. Its fields must all hold for a scope to be kept, or dropped."""
 
-    def __init__(self, step: Filter) -> None:
+    def __init__(self, step: Filter, prefix: str = "") -> None:
+        """A file may be written without the `prefix` that all have, such as a revision's label."""
         self.keep = step.step == "where"
         self.fields = step.fields
         self.tests = {name: _field_test(name, wanted) for name, wanted in step.fields.items()}
+        if prefix and (test := self.tests.get("file")):
+            self.tests["file"] = lambda path: test(path) or test(path.removeprefix(prefix))
 
     def admits(self, scope: Scope) -> bool:
         held = all(test(getattr(scope, name)) for name, test in self.tests.items())
@@ -51,7 +55,7 @@ class Condition:
         """A filter on a file or language that does not exist would pass for an empty result."""
         file, language = self.fields.get("file"), self.fields.get("language")
         found = []
-        if isinstance(file, str) and file not in corpus.files:
+        if isinstance(file, str) and corpus.qualified(file) not in corpus.files:
             found.append(corpus.explain_absent(file) + ' For a folder, use {"contains": ...}.')
         if isinstance(language, str):
             known = sorted({file.language for file in corpus.files.values()})
@@ -119,7 +123,7 @@ def _value_test(name: str, wanted: JsonValue) -> Test:
         return lambda value: all(test(value) for test in tests)
     if type(wanted) is not FIELDS[name]:
         raise QueryError(f"{name} takes a {FIELDS[name].__name__}, not {wanted!r}.")
-    if name == "kind" and wanted not in (kinds := get_args(ScopeKind)):
+    if name == "kind" and wanted not in (kinds := (*get_args(ScopeKind), EXTERNAL)):
         hint = did_you_mean(str(wanted), kinds)
         raise QueryError(f"There is no kind {wanted!r}.{hint} The kinds: {', '.join(kinds)}.")
     if name in _LIST_FIELDS:

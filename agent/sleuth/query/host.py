@@ -1,7 +1,6 @@
 """The trusted end of the sandbox's pipe: validates each request, runs it and keeps the output."""
 
 import sys
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -17,12 +16,15 @@ from sleuth.query.bounds import HOST_SECONDS, Deadline, QueryError
 from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
+from sleuth.query.external import external_by_id
 from sleuth.query.lookups import Lookups
+from sleuth.query.open_trees import OpenTrees
 from sleuth.query.render.blocks import OUTLINE_ABOVE
 from sleuth.query.render.budget import Relevance
 from sleuth.query.render.page import Page, Showing
 from sleuth.query.rows import Change, Found, Receipt, Row, Run
 from sleuth.query.runs import Runs, run_fields
+from sleuth.query.trees import Surroundings, Tree
 from sleuth.query.wire import Handles
 from sleuth.store.protocol import Selection, Snapshot
 from sleuth.threads import in_thread
@@ -45,9 +47,10 @@ class QueryHost:
         semantic: "Semantic | None" = None,
         log: CommitLog | None = None,
         lab: Lab | None = None,
+        surroundings: Surroundings | None = None,
     ) -> None:
-        self.corpus = Corpus(snapshot)
-        self.lookups = Lookups(self.corpus, semantic, log)
+        self.corpus = Corpus(OpenTrees(Tree("", snapshot, semantic, log), surroundings))
+        self.lookups = Lookups(self.corpus)
         self.runs = Runs(lab)
         self.evidence = Evidence()
         self.earlier = Evidence()
@@ -64,6 +67,20 @@ class QueryHost:
     @lab.setter
     def lab(self, lab: Lab | None) -> None:
         self.runs.lab = lab
+
+    @property
+    def surroundings(self) -> Surroundings | None:
+        return self.corpus.trees.surroundings
+
+    def attach(self, name: str, text: str) -> str:
+        """Give the path under which the text can be read, searched and cited."""
+        return self.corpus.attach(name, text)
+
+    def open(self, request: plans.Open, clock: Deadline | None = None) -> str:
+        """Give the label by which requests name the revision or package."""
+        with self.corpus.trees.reaching_out(clock or Deadline()) as outside:
+            opener = outside.revision if request.kind == "revision" else outside.package
+            return self.corpus.open(opener(request.name))
 
     def fork(self, nth: int, of: int) -> "QueryHost":
         """For a specialist: the same snapshot, and evidence of its own."""
@@ -130,12 +147,12 @@ class QueryHost:
         return run
 
     async def _answer_in_time(self, request: plans.Query) -> dict[str, Any]:
-        clock, began = Deadline(self._seconds_left), time.monotonic()
+        clock = Deadline(self._seconds_left)
         try:
             return await in_thread(self._answer, request, clock)
         finally:
+            self._seconds_left = clock.remaining()
             clock.expire()  # stops the thread, if this call was cancelled
-            self._seconds_left -= time.monotonic() - began
 
     def look_up(self, request: plans.Lookup, clock: Deadline | None = None) -> Receipt:
         if len(self._receipts) >= MAX_QUERIES:
@@ -193,14 +210,21 @@ class QueryHost:
             change, _ = self._handles.resolve(request.ref)
             if not isinstance(change, Change):
                 raise QueryError("Only a commit has a diff.")
-            diff = self.evidence.diffs[change.commit.sha] = self.lookups.history.diff(change.commit)
+            diff = self.lookups.history_of(change.tree).diff(change.commit)
+            self.evidence.diffs[change.commit.sha] = diff
             return {"value": diff}
         if isinstance(request, plans.Source):
+            if external_by_id(request.id):
+                return {"value": ""}
             scopes = self.corpus.snapshot.find(Selection(ids=[request.id]))
+            if request.id in self.corpus.files:  # an attachment is in no snapshot
+                scopes = scopes or self.corpus.scopes_in(request.id)
             if not scopes:
                 raise QueryError(f"No scope has the id {request.id!r}.")
             scope = scopes[0]
             return {"value": self.corpus.text(scope.file, scope.start_line, scope.end_line)}
+        if isinstance(request, plans.Open):
+            return {"value": self.open(request, clock)}
         if isinstance(request, plans.MoreRows):
             return self._page(self._receipt(request.receipt), request.start)
         receipt = self.look_up(request, clock)

@@ -2,32 +2,30 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
-from sleuth.graph import Scope
-from sleuth.index.commits import CommitLog
+from sleuth.graph import EntryKind, Scope
 from sleuth.query import plans
 from sleuth.query.bounds import Deadline, QueryError
+from sleuth.query.combined import without_label
 from sleuth.query.corpus import Corpus
 from sleuth.query.describe import describe, filter_words
 from sleuth.query.engine import PlanRun, SearchDefaults
 from sleuth.query.history import History
+from sleuth.query.mentions import mentions
 from sleuth.query.overview import overview
 from sleuth.query.reach import shortest_chain
-from sleuth.query.rows import Receipt, Row
+from sleuth.query.rows import Change, EntryPoint, Notes, Receipt, Row
 from sleuth.query.search import Regime
-from sleuth.query.text import grep, read
-
-if TYPE_CHECKING:
-    from sleuth.search.semantic import Semantic
+from sleuth.query.text import grep, listed, read
+from sleuth.store.protocol import Selection
 
 
 class Lookups:
     """The queries of one question, numbered from `q1`."""
 
-    def __init__(self, corpus: Corpus, semantic: "Semantic | None", log: CommitLog | None) -> None:
-        self.history = History(corpus, log)
+    def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self.receipts: dict[str, Receipt] = {}
         self.regime: Regime | None = None
@@ -35,7 +33,7 @@ class Lookups:
         self.warnings: list[str] = []
         """What searches had to do without, which the user must hear of too."""
         self.search_defaults = SearchDefaults()
-        self._semantic = semantic
+        self._semantic = corpus.trees.by_label[""].semantic
         self.numbered_after(0)
 
     def numbered_after(self, number: int) -> None:
@@ -72,8 +70,8 @@ class Lookups:
             total=total,
             rows=list(rows[: plans.MAX_ROWS]),
             notes=list(dict.fromkeys(notes)),
-            runners_up=run.ranked.runners_up if run.ranked else [],
             total_is_exact=notes.total_is_exact,
+            deferred=notes.deferred,
             filter_words=filter_words(request),
         )
         self.receipts[receipt.id] = receipt
@@ -83,34 +81,81 @@ class Lookups:
         self, request: plans.Lookup, run: PlanRun, clock: Deadline
     ) -> tuple[str, Sequence[Row], int | None]:
         """What is counted, the rows, and the total where it is not their number."""
-        corpus, notes = self.corpus, run.notes
+        notes = run.notes
         match request:
             case plans.Scopes():
                 return "scope", run.results(request.plan), None
             case plans.CallPath():
-                start = _scopes(run, request.source)
-                ends = _scopes(run, request.target)
-                return "scope", shortest_chain(corpus.snapshot, start, ends, clock, notes), None
+                start, ends = _scopes(run, request.source), _scopes(run, request.target)
+                snapshot = _holding(run, request.source, start).snapshot
+                return "scope", shortest_chain(snapshot, start, ends, clock, notes), None
+            case plans.Mentions():
+                scopes = _scopes(run, request.plan)
+                corpus = _holding(run, request.plan, scopes)
+                return "line", mentions(corpus, scopes, clock, notes), None
+            case plans.Head():
+                with self.corpus.trees.reaching_out(clock) as surroundings:
+                    return "commit", [surroundings.head()], None
+        corpus = run.corpus_for(request.tree)
+        match request:
             case plans.History():
-                target = _scopes(run, request.plan) if request.plan else request.file
-                changes = self.history.changes(target, request.limit, clock, notes)
-                if len(changes) == request.limit:
-                    notes.cut()
-                return "commit", changes, None
+                return "commit", self._changes(request, corpus, run, clock), None
             case plans.Grep():
-                return "line", *grep(corpus, request, clock, notes)
+                return "line", *grep(corpus.naming(listed(request.file)), request, clock, notes)
             case plans.Read():
-                return "excerpt", [read(corpus, request)], None
+                return "excerpt", [read(corpus.naming([request.file]), request)], None
             case plans.Files():
-                return "file", corpus.paths(request.glob), None
+                return "file", corpus.naming(listed(request.glob)).paths(request.glob), None
             case plans.Overview():
                 return "overview", [overview(corpus)], None
+            case plans.Entries():
+                return "entry", _entries(corpus, request.kind, notes), None
             case plans.Imports():
+                corpus = corpus.naming(listed(request.file))
                 paths = corpus.paths(request.file) if request.file else None
                 if paths == []:
                     raise QueryError(corpus.explain_absent(request.file or ""))
                 return "import", corpus.snapshot.imports(paths), None
 
+    def history_of(self, label: str) -> History:
+        tree = self.corpus.trees.by_label[label]
+        return History(Corpus(tree.snapshot) if label else self.corpus.within(("",)), tree.log)
+
+    def _changes(
+        self, request: plans.History, corpus: Corpus, run: PlanRun, clock: Deadline
+    ) -> list[Change]:
+        label, file = corpus.trees.split(corpus.qualified(request.file or ""))
+        target: str | list[Scope] | None = file or None
+        if request.plan:
+            scopes = [scope for scope in _scopes(run, request.plan) if scope.file]
+            labels = {corpus.trees.split(scope.file)[0] for scope in scopes} or {label}
+            if len(labels) > 1:
+                raise QueryError("history() takes the scopes of one repository or revision.")
+            label = labels.pop()
+            target = [without_label(label, scope) for scope in scopes]
+        changes = self.history_of(label).changes(
+            target, request.limit, clock, run.notes, rev=request.rev, name=request.name
+        )
+        if len(changes) == request.limit:
+            run.notes.cut()
+        return [replace(change, tree=label) for change in changes]
+
 
 def _scopes(run: PlanRun, plan: plans.Plan) -> list[Scope]:
     return [found.scope for found in run.results(plan)]
+
+
+def _holding(run: PlanRun, plan: plans.Plan, scopes: list[Scope]) -> Corpus:
+    return run.corpus_for(plan.tree).reaching(scope.file for scope in scopes if scope.file)
+
+
+def _entries(corpus: Corpus, kind: EntryKind | None, notes: Notes) -> list[EntryPoint]:
+    """The application's first, and then those that its tests register."""
+    entries = [entry for entry in corpus.snapshot.entries() if kind in (None, entry.kind)]
+    entries.sort(key=lambda entry: corpus.files[entry.file].is_test)
+    ids = {entry.handler for entry in entries if entry.handler}
+    handlers = {scope.id: scope for scope in corpus.snapshot.find(Selection(ids=ids))}
+    if in_tests := sum(corpus.files[entry.file].is_test for entry in entries):
+        notes.append(f"Of these, tests register {in_tests}.")
+    notes.append("An entry of a framework that has no rules here is missing.")
+    return [EntryPoint(entry, handlers.get(entry.handler or "")) for entry in entries]

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
+from sleuth.graph import EntryKind
+
 MAX_COMMITS = 100
 MAX_DEPTH = 10
 MAX_STEPS = 40
@@ -23,6 +25,11 @@ SearchMode = Literal["hybrid", "semantic", "lexical"]
 
 class _Message(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class _InTree(_Message):
+    tree: Text | None = None
+    """The label of a revision or a package. None is the question's own repositories."""
 
 
 class Filter(_Message):
@@ -58,6 +65,28 @@ class Tests(_Message):
     step: Literal["tests"] = "tests"
 
 
+class Outside(_Message):
+    """From scopes to the external names that they use, and from those to their source."""
+
+    step: Literal["externals", "definitions"]
+
+
+class At(_Message):
+    step: Literal["at"] = "at"
+    file: Text
+    line: int = Field(ge=1)
+
+
+class External(_Message):
+    step: Literal["external"] = "external"
+    name: Text
+
+
+class Changes(_Message):
+    step: Literal["changes"] = "changes"
+    rev: Text | None = None
+
+
 class Combine(_Message):
     step: Literal["union", "intersect", "minus"]
     other: "Plan"
@@ -68,10 +97,12 @@ class Limit(_Message):
     n: int = Field(ge=0)
 
 
-Step = Filter | Named | Search | Traverse | Structure | Tests | Combine | Limit
+Origin = At | External | Changes
+"""The steps that begin a query, and ignore any before them."""
+Step = Origin | Filter | Named | Search | Traverse | Structure | Tests | Outside | Combine | Limit
 
 
-class Plan(_Message):
+class Plan(_InTree):
     start: list[str] | None = Field(default=None, max_length=MAX_ROWS)
     """Scope ids; None is every scope."""
     steps: list[Annotated[Step, Field(discriminator="step")]] = Field(
@@ -86,7 +117,7 @@ class Scopes(_Message):
     """The reply has the total and no rows."""
 
 
-class Grep(_Message):
+class Grep(_InTree):
     op: Literal["grep"] = "grep"
     pattern: Text
     file: Paths | None = None
@@ -94,23 +125,23 @@ class Grep(_Message):
     exclude: Paths | None = None
 
 
-class Read(_Message):
+class Read(_InTree):
     op: Literal["read"] = "read"
     file: Text
     start: int | None = Field(default=None, ge=1)
     end: int | None = Field(default=None, ge=1)
 
 
-class Files(_Message):
+class Files(_InTree):
     op: Literal["files"] = "files"
     glob: Text | None = None
 
 
-class Overview(_Message):
+class Overview(_InTree):
     op: Literal["overview"] = "overview"
 
 
-class Imports(_Message):
+class Imports(_InTree):
     op: Literal["imports"] = "imports"
     file: Text | None = None
 
@@ -121,11 +152,37 @@ class CallPath(_Message):
     target: Plan
 
 
-class History(_Message):
+class History(_InTree):
     op: Literal["history"] = "history"
     file: Text | None = None
     plan: Plan | None = None
     limit: int = Field(default=10, ge=1, le=MAX_COMMITS)
+    rev: Text | None = None
+    """One commit, or a range."""
+    name: Text | None = None
+    """Only the commits that added or removed this text."""
+
+
+class Mentions(_Message):
+    op: Literal["mentions"] = "mentions"
+    plan: Plan
+
+
+class Entries(_InTree):
+    op: Literal["entries"] = "entries"
+    kind: EntryKind | None = None
+
+
+class Head(_Message):
+    op: Literal["head"] = "head"
+
+
+class Open(_Message):
+    """The reply's `value` is the tree's label."""
+
+    op: Literal["open"] = "open"
+    kind: Literal["revision", "package"]
+    name: Text
 
 
 class Diff(_Message):
@@ -174,9 +231,21 @@ class Show(_Message):
     around: int = Field(default=0, ge=0, le=50)
 
 
-Lookup = Scopes | Grep | Read | Files | Overview | Imports | CallPath | History
+Lookup = (
+    Scopes
+    | Grep
+    | Read
+    | Files
+    | Overview
+    | Imports
+    | CallPath
+    | History
+    | Mentions
+    | Entries
+    | Head
+)
 """The requests that leave a receipt."""
-Query = Lookup | Diff | Source | MoreRows | Show
+Query = Lookup | Open | Diff | Source | MoreRows | Show
 """The requests that the index answers."""
 Request = Query | RunCommand
 

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from sleuth.graph import Scope
 from sleuth.query.bounds import Deadline
-from sleuth.query.rows import Found, Notes
+from sleuth.query.external import is_external
+from sleuth.query.rows import Found, Notes, local_name
 from sleuth.query.traversal import RELATIONS, Relation, Walk
 from sleuth.store.protocol import Selection, Snapshot
+from sleuth.words import words
 
 PATH_DEPTH = 20
 TEST_DEPTH = 6
@@ -24,22 +26,48 @@ def shortest_chain(
     if not start or not ends:
         notes.append("An end of the path matched no scope, so this proves nothing.")
         return []
-    wanted, starts = {scope.id for scope in ends}, {scope.id for scope in start}
+    wanted = {scope.id for scope in ends}
     if both := [scope for scope in start if scope.id in wanted]:
-        return [Found(both[0], 1.0)]
-    walk = Walk(snapshot, RELATIONS["callees"], clock)
+        return [Found(both[0], 1.0, is_hop=True)]
+    leaves = any(map(is_external, ends))
+    walk = Walk(snapshot, replace(RELATIONS["callees"], leaves=leaves), clock)
     reached: dict[str, Found] = {}
     for level in walk.levels(start, PATH_DEPTH):
-        reached.update({found.scope.id: found for found in level if found.scope.id not in starts})
+        reached.update({found.scope.id: found for found in level})
         if last := next((found for found in level if found.scope.id in wanted), None):
-            chain = [last]
-            while chain[0].vias[0].depth > 1:
-                chain.insert(0, reached[chain[0].vias[0].scope.id])
-            links = [Found(found.scope, 0.8, found.vias[:1]) for found in chain]
-            return [Found(chain[0].vias[0].scope, 0.8), *links]
+            return _numbered(_back_from(last, reached, snapshot, clock))
     notes.append(f"No chain of up to {PATH_DEPTH} known calls was found.")
     walk.report(notes)
     return []
+
+
+def _back_from(
+    last: Found, reached: dict[str, Found], snapshot: Snapshot, clock: Deadline
+) -> list[Found]:
+    """The calls that lead to `last`. The way to a callback goes through whoever passed it."""
+    via = last.vias[0]
+    if via.depth == 1:
+        return [last]
+    if via.passed_by and via.passed_by != via.scope.id:
+        passer = snapshot.find(Selection(ids=[via.passed_by]))
+        if to_helper := shortest_chain(snapshot, passer, [via.scope], clock, Notes())[1:]:
+            earlier = reached.get(via.passed_by)
+            is_before = earlier and earlier.vias[0].depth < via.depth
+            to_passer = (
+                _back_from(earlier, reached, snapshot, clock) if earlier and is_before else []
+            )
+            return [*to_passer, *to_helper, last]
+    before = reached.get(via.scope.id)
+    if before is None or before.vias[0].depth >= via.depth:  # it is one of the starts
+        return [last]
+    return [*_back_from(before, reached, snapshot, clock), last]
+
+
+def _numbered(calls: list[Found]) -> list[Found]:
+    hops = [Found(calls[0].vias[0].scope, 0.8, is_hop=True)]
+    for depth, found in enumerate(calls, 1):
+        hops.append(Found(found.scope, 0.8, (replace(found.vias[0], depth=depth),), is_hop=True))
+    return hops
 
 
 def tests_reaching(
@@ -57,9 +85,25 @@ def tests_reaching(
         ids = {found.scope.parent_id for found in inner if found.scope.parent_id}
         parents = {scope.id: scope for scope in snapshot.find(Selection(ids=ids))}
         pending = [replace(f, scope=parents[id]) for f in inner if (id := f.scope.parent_id)]
-    notes.append("This is a lower bound: a test may reach it in ways that leave no edge.")
+    notes.append(
+        "Nearest first, by the graph and not by running them: a test here may never run it, "
+        "and one that reaches it with no edge is missing."
+    )
     walk.report(notes)
-    return sorted(tests.values(), key=lambda found: found.vias[0].depth)
+    subjects = {word for scope in start for word in _subject(scope)}
+    return sorted(tests.values(), key=lambda found: _distance(found, subjects))
+
+
+def _distance(test: Found, subjects: set[str]) -> tuple[int, bool, bool, int]:
+    """Fewer hops; then a sure way; then a call before a mere use; then a name like the code's."""
+    via = test.vias[0]
+    shared = subjects & _subject(test.scope)
+    return via.depth, via.certainty != "resolved", via.kind != "calls", -len(shared)
+
+
+def _subject(scope: Scope) -> set[str]:
+    stem = scope.file.rpartition("/")[2].partition(".")[0]
+    return set(words(f"{stem} {local_name(scope)}".replace("_", " ")))
 
 
 def _is_test_case(scope: Scope) -> bool:

@@ -1,10 +1,13 @@
 """What queries return."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
-from sleuth.graph import Certainty, Commit, EdgeKind, Import, Scope
+from sleuth.graph import Certainty, Commit, EdgeKind, Entry, Import, Scope
 from sleuth.query.clipping import clip
+from sleuth.query.trees import Head
 
 _COMMAND_CHARS = 160
 _REPEAT_MARK = re.compile(r"#\d+")
@@ -24,6 +27,10 @@ class Via:
     certainty: Certainty
     """The weakest on the way from the start."""
     depth: int
+    rule: str = ""
+    """The framework rule that made the edge."""
+    passed_by: str = ""
+    """For a helper's call of a function that it was handed, the id of the scope that handed it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +43,8 @@ class Found:
 
     None for what was asked for by name, filter or edge.
     """
+    is_hop: bool = False
+    """It is one step of a path, for which one line is enough."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +53,29 @@ class Hit:
     line: int
     text: str
     scope: Scope
+
+
+Setting = Literal[
+    "string", "template", "configuration", "unparsed", "code", "namesake", "comment", "prose"
+]
+"""What kind of text a name stands in. A `namesake` is a local or another language's identifier."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention(Hit):
+    name: str
+    setting: Setting
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing could run because of it."""
+        return self.setting in ("namesake", "comment", "prose")
+
+
+@dataclass(frozen=True, slots=True)
+class EntryPoint:
+    entry: Entry
+    handler: Scope | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,15 +101,20 @@ class Change:
     commit: Commit
     patch: str = ""
     """What it did to the lines that were asked about."""
+    tree: str = ""
+    """The label of the tree whose history has it."""
 
 
-Row = Found | Change | Hit | Excerpt | Import | Overview | str
+Row = Found | Change | Hit | Excerpt | Import | Overview | EntryPoint | Head | str
 
 
 class Notes(list[str]):
     """What one query cut, guessed or left unresolved, in sentences for its receipt."""
 
-    total_is_exact = True
+    def __init__(self) -> None:
+        self.total_is_exact = True
+        self.deferred: list[Callable[[], list[str]]] = []
+        """Notes that take a search to write. A loop of queries reads few of its receipts."""
 
     def cut(self, note: str = "") -> None:
         """There may be more results than were counted."""
@@ -96,11 +133,12 @@ class Receipt:
     total: int
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
-    runners_up: list[Found] = field(default_factory=list)
     filter_words: str = ""
     """The text of the plan's filters, which counts towards relevance."""
     total_is_exact: bool = True
     """False where a limit ended the count itself, so that there may be more than `total`."""
+    deferred: list[Callable[[], list[str]]] = field(default_factory=list)
+    """Further notes, which are written when the receipt is first read."""
 
     @property
     def cut(self) -> bool:
@@ -108,10 +146,11 @@ class Receipt:
         return not self.total_is_exact or len(self.rows) < self.total
 
     def __str__(self) -> str:
-        counted = f"{self.total} {self.unit}{'' if self.total == 1 else 's'}"
-        also = ", ".join(local_name(found.scope) for found in self.runners_up)
-        notes = self.notes + ([f"Also strong in the same files: {also}."] if also else [])
-        return " ".join([f"[{self.id}] {self.plan} gave {counted}.", *notes])
+        deferred, self.deferred = self.deferred, []
+        self.notes += [note for write in deferred for note in write() if note not in self.notes]
+        plural = "entries" if self.unit == "entry" else f"{self.unit}s"
+        counted = f"{self.total} {self.unit if self.total == 1 else plural}"
+        return " ".join([f"[{self.id}] {self.plan} gave {counted}.", *self.notes])
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +192,8 @@ def local_name(scope: Scope) -> str:
     """`Session.send`: the name within its file."""
     if scope.kind in ("module", "section"):
         return scope.name
+    if not scope.file:  # an external name
+        return scope.qualified_name
     return _REPEAT_MARK.sub("", scope.id.removeprefix(f"{scope.file}::"))
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sleuth.graph import Scope
 from sleuth.query.bounds import BadPatternError, Deadline, Pattern, QueryError
 from sleuth.query.corpus import Corpus
 from sleuth.query.plans import MAX_ROWS, Grep, Read
@@ -48,16 +49,16 @@ def grep(corpus: Corpus, request: Grep, clock: Deadline, notes: Notes) -> tuple[
 
 def _searched(corpus: Corpus, request: Grep) -> list[str]:
     paths: set[str] = set()
-    for wanted in _listed(request.file) or ["."]:
+    for wanted in listed(request.file) or ["."]:
         if not (matching := corpus.paths(wanted)):
             raise QueryError(corpus.explain_absent(wanted))
         paths.update(matching)
-    for unwanted in _listed(request.exclude):
+    for unwanted in listed(request.exclude):
         paths.difference_update(corpus.paths(unwanted))
     return [path for path in paths if request.tests or not corpus.files[path].is_test]
 
 
-def _listed(paths: str | list[str] | None) -> list[str]:
+def listed(paths: str | list[str] | None) -> list[str]:
     return [paths] if isinstance(paths, str) else paths or []
 
 
@@ -74,7 +75,7 @@ def _matching_lines(
 ) -> Iterator[tuple[str, int, str]]:
     for first in range(0, len(paths), _FILES_AT_ONCE):
         batch = paths[first : first + _FILES_AT_ONCE]
-        texts = corpus.snapshot.texts(batch)
+        texts = corpus.texts(batch)
         for path in batch:
             text, line, start = texts[path].removesuffix("\n"), 1, 0
             while start <= len(text) and (at := pattern.find(text, start)) is not None:
@@ -98,3 +99,13 @@ def read(corpus: Corpus, request: Read) -> Excerpt:
     if start > end:
         raise QueryError(f"read() takes a first and a last line, and {end} is before {start}.")
     return Excerpt(path, start, end, corpus.text(path, start, end))
+
+
+def scope_at(corpus: Corpus, file: str, line: int) -> Scope:
+    """The path may be a traceback's, under another machine's folders."""
+    parts = file.replace("\\", "/").split("/")
+    tails = ("/".join(parts[first:]) for first in range(1, len(parts)))
+    if not corpus.paths_ending(file) and (file.startswith("/") or "\\" in file):
+        file = next((tail for tail in tails if corpus.qualified(tail) in corpus.files), file)
+    excerpt = read(corpus, Read(file=file, start=line, end=line))
+    return corpus.owner(excerpt.file, line)

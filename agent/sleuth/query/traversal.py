@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from sleuth.graph import Certainty, Edge, EdgeKind, Scope, Site
 from sleuth.index.languages import family_of
 from sleuth.query.bounds import Deadline
+from sleuth.query.callbacks import Callbacks, Downwards, Link, Upwards
+from sleuth.query.external import external_scope, is_external
 from sleuth.query.rows import Found, Notes, Via
 from sleuth.store.protocol import Selection, Snapshot
 
@@ -23,6 +25,8 @@ _STRENGTH: dict[Certainty, int] = {"resolved": 2, "dispatch": 1, "candidate": 0}
 class Relation:
     kinds: tuple[EdgeKind, ...]
     inbound: bool
+    leaves: bool = False
+    """Whether it also leads to names that are defined outside the repository."""
 
 
 RELATIONS = {
@@ -31,20 +35,17 @@ RELATIONS = {
     "consumers": Relation(USES, inbound=True),
     "dependencies": Relation(USES, inbound=False),
     "subclasses": Relation(("inherits",), inbound=True),
-    "bases": Relation(("inherits",), inbound=False),
+    "bases": Relation(("inherits",), inbound=False, leaves=True),
     "overridden_by": Relation(("overrides",), inbound=True),
     "overrides": Relation(("overrides",), inbound=False),
     "parent": Relation(("contains",), inbound=True),
     "children": Relation(("contains",), inbound=False),
 }
 
-Link = tuple[Edge, Scope]
-"""An edge, with the scope at its far end."""
-
 
 def could_be(site: Site, user: Scope, target: Scope) -> bool:
     """Whether an unresolved use in `user` might mean `target`."""
-    same_family = family_of(user.language) == family_of(target.language)
+    same_family = is_external(target) or family_of(user.language) == family_of(target.language)
     return same_family and site.name == target.name and target.kind not in ("module", "section")
 
 
@@ -69,10 +70,12 @@ class Walk:
         frontier = self._with_members(start)
         certainty: dict[str, Certainty] = {scope.id: "resolved" for scope in frontier}
         reached: set[str] = set()
+        callbacks: Callbacks = (Upwards if self._relation.inbound else Downwards)(certainty)
         for level in range(1, depth + 1):
             self._clock.check()
             near = {scope.id: scope for scope in frontier}
-            links = [link for link in self._links(near) if link[1].id not in reached]
+            admitted = callbacks.admitted(self._links(near), near)
+            links = [link for link in admitted if link[1].id not in reached]
             found = self._group(links, near, certainty, level)
             if len(reached) + len(found) > MAX_REACHED:
                 found, self._cut = found[: MAX_REACHED - len(reached)], True
@@ -80,7 +83,7 @@ class Walk:
             reached.update(item.scope.id for item in found)
             fresh = [item for item in found if item.scope.id not in certainty]
             certainty.update({item.scope.id: item.vias[0].certainty for item in fresh})
-            frontier = [item.scope for item in fresh]
+            frontier = [item.scope for item in fresh] + callbacks.reopened(admitted)
             if self._cut or not frontier:
                 return
 
@@ -111,10 +114,26 @@ class Walk:
         if kinds == ("contains",):
             return self._parents(near) if inbound else self._children(near)
         links = self._snapshot.edges(near.keys(), "in" if inbound else "out", kinds)
+        if inbound:
+            links += self._users_of_external(near)
+        elif self._relation.leaves:
+            links += self._external_names(near)
         if kinds != ("overrides",):
             guesses = self._guess_in(near) if inbound else self._guess_out(near)
             links += self._bounded(guesses)
         return [link for link in links if self._candidates or link[0].certainty != "candidate"]
+
+    def _users_of_external(self, near: dict[str, Scope]) -> list[Link]:
+        ids = {scope.qualified_name: id for id, scope in near.items() if is_external(scope)}
+        uses = self._snapshot.external_uses(ids.keys()) if ids else []
+        uses = [use for use in uses if use.kind in self._relation.kinds]
+        users = self._by_id(use.source for use in uses)
+        return [(Edge(u.kind, u.source, ids[u.name], u.line), users[u.source]) for u in uses]
+
+    def _external_names(self, near: dict[str, Scope]) -> list[Link]:
+        uses = self._snapshot.external_uses_in(near.keys())
+        ends = ((u, external_scope(u.name)) for u in uses if u.kind in self._relation.kinds)
+        return [(Edge(use.kind, use.source, end.id, use.line), end) for use, end in ends]
 
     def _bounded(self, guesses: Iterable[Link]) -> list[Link]:
         kept: list[Link] = []
@@ -177,17 +196,19 @@ class Walk:
     ) -> list[Found]:
         """One result a far scope: the most certain first, and code before tests."""
         inbound = self._relation.inbound
-        lines: dict[tuple[str, str, EdgeKind, Certainty], set[int]] = defaultdict(set)
+        lines: dict[tuple[str, str, EdgeKind, Certainty, str, str], set[int]] = defaultdict(set)
         for edge, far in links:
             other = edge.target if inbound else edge.source
             certainty = min(edge.certainty, so_far[other], key=_STRENGTH.__getitem__)
-            lines[far.id, other, edge.kind, certainty].add(edge.line)
+            lines[far.id, other, edge.kind, certainty, edge.rule, edge.passed_by].add(edge.line)
         scopes = {far.id: far for _, far in links}
         vias: dict[str, list[Via]] = defaultdict(list)
-        for (far_id, other, kind, certainty), at in sorted(lines.items()):
+        for (far_id, other, kind, certainty, rule, passed_by), at in sorted(lines.items()):
             file = (scopes[far_id] if inbound else near[other]).file
-            via = Via(near[other], kind, inbound, file, tuple(sorted(at)), certainty, depth)
-            vias[far_id].append(via)
+            place = file, tuple(sorted(at))
+            vias[far_id].append(
+                Via(near[other], kind, inbound, *place, certainty, depth, rule, passed_by)
+            )
         found = [_found(scopes[far_id], ways) for far_id, ways in vias.items()]
         return sorted(found, key=_reading_order)
 

@@ -4,7 +4,20 @@ from typing import Any
 
 from sleuth.graph import Import, Scope
 from sleuth.query.bounds import QueryError
-from sleuth.query.rows import Change, Excerpt, Found, Hit, Overview, Receipt, Row, Via, scope_fields
+from sleuth.query.rows import (
+    Change,
+    EntryPoint,
+    Excerpt,
+    Found,
+    Hit,
+    Mention,
+    Overview,
+    Receipt,
+    Row,
+    Via,
+    scope_fields,
+)
+from sleuth.query.trees import Head
 
 MAX_HANDLES = 500_000
 
@@ -29,7 +42,9 @@ class Handles:
         return {"ref": len(self._rows) - 1, **self._fields(row, receipt)}
 
     def _fields(
-        self, row: Found | Change | Hit | Excerpt | Import | Overview, receipt: Receipt
+        self,
+        row: Found | Change | Hit | Excerpt | Import | Overview | EntryPoint | Head,
+        receipt: Receipt,
     ) -> dict[str, Any]:
         def nested(scope: Scope) -> object:
             return self.encode(Found(scope), receipt)
@@ -39,12 +54,19 @@ class Handles:
                 via = (
                     {**_via(row.vias[0]), "scope": nested(row.vias[0].scope)} if row.vias else None
                 )
-                return {"type": "scope", **scope_fields(row.scope, row.score), "via": via}
+                fields = scope_fields(row.scope, row.score)
+                return {"type": "scope", **fields, "via": via, "is_hop": row.is_hop}
             case Change(commit=commit):
                 fields = _pick(commit, "sha date author message")
                 return {"type": "commit", **fields, "files": list(commit.files)}
             case Hit():
-                return {"type": "hit", **_pick(row, "file line text"), "scope": nested(row.scope)}
+                names = "file line text" + (" name setting" if isinstance(row, Mention) else "")
+                return {"type": "hit", **_pick(row, names), "scope": nested(row.scope)}
+            case EntryPoint(entry=entry, handler=handler):
+                fields = _pick(entry, "kind name file line rule") | {"guards": [*entry.guards]}
+                return {"type": "entry", **fields, "handler": handler and nested(handler)}
+            case Head():
+                return {"type": "head", **_pick(row, "sha branch describe dirty")}
             case Excerpt():
                 return {"type": "excerpt", **_pick(row, "file start_line end_line text")}
             case Import():
@@ -59,7 +81,11 @@ class Handles:
 
 
 def _via(via: Via) -> dict[str, Any]:
-    return {**_pick(via, "file kind certainty depth"), "line": via.lines[0], "lines": [*via.lines]}
+    return {
+        **_pick(via, "file kind certainty depth rule"),
+        "line": via.lines[0],
+        "lines": [*via.lines],
+    }
 
 
 def _pick(row: object, names: str) -> dict[str, Any]:

@@ -102,14 +102,14 @@ def search(
 ) -> SearchReport:
     from sleuth.query import plans
     from sleuth.query.bounds import Deadline, QueryError
-    from sleuth.query.corpus import Corpus
-    from sleuth.query.engine import PlanRun
+    from sleuth.query.engine import PlanRun, SearchDefaults
 
     plan = plans.Plan(steps=[plans.Filter(step="where", fields=dict(filters or {})), step])
 
     def read(view: View) -> SearchReport:
         progress("searching", 0, 0)
-        run = PlanRun(Corpus(view.snapshot), workspace.semantic(), Deadline(_SEARCH_SECONDS))
+        corpus, by_file = workspace.host(view).corpus, SearchDefaults(by_file=True)
+        run = PlanRun(corpus, workspace.semantic(), Deadline(_SEARCH_SECONDS), by_file)
         try:
             hits = run.results(plan)
         except QueryError as error:

@@ -128,7 +128,8 @@ class Workspace:
     def host(self, view: View) -> "QueryHost":
         from sleuth.query.host import QueryHost
 
-        return QueryHost(view.snapshot, self.semantic(), view.log)
+        surroundings = self.surroundings(view)
+        return QueryHost(view.snapshot, self.semantic(), view.log, surroundings=surroundings)
 
     def index_path(self, file: str) -> str:
         """An editor's path or `file:` URI, as the index names it. Nothing is read from it."""

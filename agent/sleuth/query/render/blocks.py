@@ -1,12 +1,25 @@
 """Which lines stand for a row: a few when room is short, and the rest when it is not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sleuth.graph import EdgeKind, Import, Scope
 from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
-from sleuth.query.rows import Change, Excerpt, Found, Hit, Overview, Row, Via, local_name
+from sleuth.query.external import is_external
+from sleuth.query.rows import (
+    Change,
+    EntryPoint,
+    Excerpt,
+    Found,
+    Hit,
+    Mention,
+    Overview,
+    Row,
+    Via,
+    local_name,
+)
+from sleuth.query.trees import Head
 
 OUTLINE_ABOVE = 60
 """A longer class or module is shown as an outline."""
@@ -45,19 +58,33 @@ class Block:
     strength: float | None = None
     filter_words: str = ""
     rows: int = 1
+    is_one_line: bool = False
+    """Its place, its title and its one line of source are written together."""
 
     def takes_hit(self, hit: "Block") -> bool:
         """The hits in one scope read best as one block."""
-        return not self.span and self.scope == hit.scope and self.rows < _HITS_A_BLOCK
+        same_place = (self.scope, self.title) == (hit.scope, hit.title)
+        return not self.span and same_place and self.rows < _HITS_A_BLOCK
 
 
 def block_of(row: Row, corpus: Corpus, *, source: bool, around: int) -> Block:
     match row:
+        case Found(is_hop=True) if not source and (row.vias or row.scope.file):
+            return _hop_block(row, corpus)
+        case Found(scope=scope) if is_external(scope):
+            uses = [(relation(via), via.file, via.lines[:2]) for via in row.vias[:_VIAS]]
+            return Block(f"# external {scope.qualified_name}", remarks=uses + _further(row.vias))
+        case EntryPoint(entry=entry):
+            title, at = _entry(row), [entry.line]
+            near = _within(corpus, entry.file, entry.line - around, entry.line + around)
+            return Block(title, entry.file, brief=at, rest=near, is_one_line=not around)
         case Found():
             return _scope_block(row, corpus, source)
         case Hit():
             near = _within(corpus, row.file, row.line - around, row.line + around)
             title = "" if row.scope.kind == "module" else f"in {local_name(row.scope)}"
+            if isinstance(row, Mention):
+                title = f"{title} ({row.setting})".lstrip()
             return Block(title, row.file, brief=[row.line], rest=near, scope=row.scope, score=0.03)
         case Excerpt():
             first, *rest = range(row.start_line, row.end_line + 1)
@@ -68,7 +95,7 @@ def block_of(row: Row, corpus: Corpus, *, source: bool, around: int) -> Block:
             return Block(f"imports {row.module} ({row.origin})", row.file, brief=[row.line])
         case Change():
             return Block(account(row, with_patch=source), commit=row.commit.sha)
-        case Overview():
+        case Overview() | Head():
             return Block(summarise(row))
         case str():
             return Block(row)
@@ -80,7 +107,14 @@ def summarise(row: Row) -> str:
         case Found(scope=scope):
             ways = "".join(f"; {relation(via)}" for via in row.vias[:_VIAS])
             marks = "".join(f" @{decorator}" for decorator in scope.decorators)
-            return f"{scope.file}:{scope.start_line} {scope.kind} {local_name(scope)}{marks}{ways}"
+            place = f"{scope.file}:{scope.start_line} " if scope.file else ""
+            return f"{place}{scope.kind} {local_name(scope)}{marks}{ways}"
+        case EntryPoint(entry=entry):
+            return f"{entry.file}:{entry.line} {_entry(row)}"
+        case Head():
+            branch = f"on the branch {row.branch}" if row.branch else "on no branch"
+            edits = "with uncommitted changes" if row.dirty else "with no uncommitted change"
+            return f"The checkout is at {row.sha} ({row.describe}), {branch}, {edits}."
         case Hit():
             return f"{row.file}:{row.line} in {local_name(row.scope)}: {row.text.strip()[:160]}"
         case Change():
@@ -125,13 +159,47 @@ def relation(via: Via) -> str:
     more = f" and {len(via.lines) - _CALL_LINES} more" if len(via.lines) > _CALL_LINES else ""
     lines = ",".join(map(str, via.lines[:_CALL_LINES])) + more
     place = f"line {lines}" if via.inbound else f"{via.file}:{lines}"
-    marks = ([via.certainty] if via.certainty != "resolved" else []) + (
-        [f"depth {via.depth}"] if via.depth > 1 else []
-    )
+    marks = _marks(via) + ([f"depth {via.depth}"] if via.depth > 1 else [])
     verb = _VERBS[via.kind][not via.inbound]
     return f"{verb} {local_name(via.scope)} at {place}" + (
         f" ({', '.join(marks)})" if marks else ""
     )
+
+
+def _marks(via: Via) -> list[str]:
+    marks: list[str] = [via.certainty] if via.certainty != "resolved" else []
+    if via.rule:
+        marks.append(f"by the rule {via.rule}")
+    if via.passed_by:
+        marks.append(f"a callback that {via.passed_by.rpartition('::')[2]} passes")
+    return marks
+
+
+def _further(vias: Sequence[Via]) -> list[tuple[str, str, tuple[int, ...]]]:
+    return [(f"and {len(vias) - _VIAS} more such edges", "", ())] if len(vias) > _VIAS else []
+
+
+def _entry(row: EntryPoint) -> str:
+    entry, handler = row.entry, row.handler
+    text = f"{entry.kind} {entry.name}"
+    if handler:
+        where = "" if handler.file == entry.file else f"{handler.file}:"
+        text += f" runs {local_name(handler)} ({where or 'line '}{handler.start_line})"
+    return text + (f" behind {clip(', '.join(entry.guards), 200)}" if entry.guards else "")
+
+
+def _hop_block(found: Found, corpus: Corpus) -> Block:
+    scope = found.scope
+    if found.vias:
+        via = found.vias[0]
+        marks = ", ".join(_marks(via))
+        title = f"{local_name(via.scope)} calls {local_name(scope)}" + (marks and f" ({marks})")
+        block = Block(title, via.file, brief=[via.lines[0]], scope=via.scope)
+    else:
+        line = _definition_line(scope, corpus.lines(scope.file))
+        block = Block(f"{scope.kind} {local_name(scope)}", scope.file, brief=[line], scope=scope)
+    block.is_one_line, block.score = True, found.score
+    return block
 
 
 def _places(scopes: Iterable[Scope]) -> str:
@@ -160,8 +228,7 @@ def _scope_block(found: Found, corpus: Corpus, source: bool) -> Block:
         if via.inbound:
             block.brief += at
         block.remarks.append((relation(via), via.file, () if via.inbound else at[:2]))
-    if len(vias) > _VIAS:
-        block.remarks.append((f"and {len(vias) - _VIAS} more such edges", "", ()))
+    block.remarks += _further(vias)
     if source:
         if scope.doc_lines and scope.doc_lines[1] - scope.doc_lines[0] > DOC_LINES + 6:
             block.folded = range(scope.doc_lines[0] + DOC_LINES, scope.doc_lines[1])

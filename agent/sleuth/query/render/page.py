@@ -130,7 +130,7 @@ class Page:
     def _make_blocks(self, showings: list[Showing]) -> None:
         most = max(1, self._room // MARKER_CHARS // max(1, len(showings)))
         rows = [row for showing in showings for row in showing.rows[:most]]
-        files = [row.scope.file for row in rows if isinstance(row, Found | Hit)]
+        files = [row.scope.file for row in rows if isinstance(row, Found | Hit) and row.scope.file]
         self._corpus.load_lines(files)
         for showing in showings:
             words = " ".join(receipt.filter_words for receipt in showing.receipts[:3])
@@ -169,7 +169,7 @@ class Page:
         if block.commit:
             self._evidence.commits[block.commit] = block.title
         if not block.file:
-            return [block.title]
+            return [block.title, *self._remarks(block)]
         evidence, texts = self._evidence, self._corpus.lines(block.file)
         granted = self._allocation.granted[block]
         absent = (
@@ -182,15 +182,27 @@ class Page:
         if block.scope:
             guess = block.strength is not None or not block.span or not block.rest
             evidence.add_scope(block.scope, block.score, guess=guess)
+        if block.is_one_line:
+            line = block.brief[0]
+            evidence.lines[block.file].add(line)
+            source = clip(texts[line - 1].strip(), MAX_LINE_CHARS)
+            return [f"{block.file}:{line} {block.title}: {source}"]
         lines = [self._heading(block, whole=whole)]
         if not granted and block.brief:
             lines[0] += " (shown elsewhere)"
-        for text, file, at in block.remarks:
-            lines += [f"  {text}", *(f"  {n}" for n in numbered(self._corpus.lines(file), at))]
-            evidence.lines[file].update(at)
+        lines += self._remarks(block)
         if granted - set(block.brief):
             return lines + self._body(block)
         return lines + (_with_gaps(texts, granted) if block.remarks else numbered(texts, granted))
+
+    def _remarks(self, block: Block) -> list[str]:
+        lines = []
+        for text, file, at in block.remarks:
+            lines.append(f"  {text}")
+            if at:
+                lines += [f"  {line}" for line in numbered(self._corpus.lines(file), at)]
+                self._evidence.lines[file].update(at)
+        return lines
 
     def _body(self, block: Block) -> list[str]:
         """The granted lines, with a marker for each gap. An outline's gaps speak for themselves."""
