@@ -69,6 +69,10 @@ CLASS_SIDE: Final = "<class>"
 """The class whose members are those of this class as an object, as Ruby's `def self.f` are."""
 PARTS: Final = "<parts>"
 """In the package of a class that many files reopen, each part that adds a base."""
+SEARCH: Final = "<search>"
+"""The name of a definition whose `stars` are the places in which a name is searched for."""
+TRUE: Final = "<true>"
+"""The text of a keyword argument that is true."""
 
 # How an expression is used.
 CALLS: Final = 0
@@ -77,6 +81,8 @@ CALLS_IMPLICITLY: Final = 1
 READS: Final = 2
 NAMES_TYPE: Final = 3
 IMPORTS: Final = 4
+SPELLS_PATH: Final = 5
+"""A string that may be the import path of a definition."""
 
 
 class _Node(Struct, frozen=True, gc=False, array_like=True):
@@ -139,6 +145,8 @@ class Call(_Node, frozen=True, tag=8):
     """The names of the last arguments."""
     spreads: bool = False
     """It has further arguments, of unknown number."""
+    label: str = ""
+    """The name that its result is given, which tells that object from others made alike."""
 
 
 class Argument(_Node, frozen=True, tag=9):
@@ -208,9 +216,18 @@ class Lookup(_Node, frozen=True, tag=16):
     """The type arguments that are written after it."""
 
 
+class String(_Node, frozen=True, tag=17):
+    """A text that may be a path or a key, or a sum that may be one. Only rules look inside it."""
+
+    parts: tuple[str | int, ...]
+    """Literal pieces and expressions."""
+    value: int = EXTERNAL
+    """What it is to everything else."""
+
+
 Expression = (
     Constant | Text | Ref | Slot | Free | Imported | Package | Attribute | Call | Argument
-    | This | Instance | TypeVariable | Collection | Item | Either | Lookup
+    | This | Instance | TypeVariable | Collection | Item | Either | Lookup | String
 )  # fmt: skip
 
 

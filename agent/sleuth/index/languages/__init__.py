@@ -23,6 +23,8 @@ class Language(NamedTuple):
     """Whether methods can be declared outside their type."""
     sigil: str = ""
     """What starts the name of a member that is a field, and is left out of its scope's name."""
+    checks_arguments: bool = False
+    """Whether the facts have every argument of a call, and a wrong number of them is an error."""
 
 
 _NODE = Language(
@@ -35,7 +37,13 @@ _NODE = Language(
 _C = Language((), "c.definitions:CWalker", "c", family="c", has_extensions=True)
 
 LANGUAGES = {
-    "python": Language(("py", "pyi", "pyw"), "python.definitions:PythonWalker", "python"),
+    "python": Language(
+        ("py", "pyi", "pyw"),
+        "python.definitions:PythonWalker",
+        "python",
+        ("pyproject.toml", "requirements*.txt", "Pipfile"),
+        checks_arguments=True,
+    ),
     "typescript": _NODE._replace(suffixes=("ts", "tsx", "mts", "cts")),
     "javascript": _NODE._replace(suffixes=("js", "jsx", "mjs", "cjs")),
     "go": Language(

@@ -4,6 +4,7 @@ Inside a body, a name stands for the expression last assigned to it, so most nam
 the linker. Bodies of functions are read after the body around them, when its names are known.
 """
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -18,11 +19,16 @@ from sleuth.index.parsed import Parsed
 
 MAX_OPTIONS = 16
 """How many assignments to one name are followed."""
+MAX_STRINGS = 8
+"""How many of them may be strings."""
+_KEY_LIKE = re.compile(r"(?:[A-Z]{3,7} )?\S{0,200}")
 
 
 class FactBuilder:
     builtins: ClassVar[frozenset[str]] = frozenset()
     """Names that need no import and are not the repository's."""
+    named_builtins: ClassVar[tuple[str, frozenset[str]]] = ("", frozenset())
+    """Those whose uses are kept as external names, and the module that they are filed under."""
     implicit_this: ClassVar[bool] = False
     """Whether a bare name in a method may be a member of its class."""
     shares_names: ClassVar[bool] = False
@@ -67,12 +73,41 @@ class FactBuilder:
                 flat.update(dict.fromkeys(expression.options))
             elif option != f.NOTHING:
                 flat[option] = None
+        if len(flat) > MAX_STRINGS:
+            strings = [option for option in flat if type(self.expressions[option]) is f.String]
+            for string in strings[MAX_STRINGS // 2 :]:
+                del flat[string]
+                flat[self.as_plain(string)] = None
         if len(flat) < 2:
             return next(iter(flat), f.NOTHING)
         return self.add(f.Either(tuple(flat)[-MAX_OPTIONS:]))
 
     def attribute(self, of: int, name: str) -> int:
+        of = self.as_plain(of)
         return f.EXTERNAL if of == f.EXTERNAL else self.add(f.Attribute(of, name))
+
+    def joined(self, *parts: str | int, value: int = f.EXTERNAL) -> int:
+        """A string made of these parts. Prose is not kept, since it is no path and no key."""
+        literal = "".join(part for part in parts if isinstance(part, str))
+        is_unknown = all(isinstance(part, int) and part <= f.NOTHING for part in parts)
+        if is_unknown or len(parts) > MAX_OPTIONS or not _KEY_LIKE.fullmatch(literal):
+            return value
+        return self.add(f.String(parts, value))
+
+    def as_plain(self, expression: int) -> int:
+        """The expression, or for a string what it is without its text."""
+        node = self.expressions[expression]
+        return node.value if type(node) is f.String else expression
+
+    def labelled(self, value: int, name: str) -> int:
+        """The value that a name is given. Two objects that are made alike are told apart by it."""
+        node, around = self.expressions[value], self.definitions[self.current]
+        if type(node) is not f.Call or node.label:
+            return value
+        if around.role == f.FUNCTION and any(self.as_plain(a) > f.NOTHING for a in node.arguments):
+            return value
+        label = f"{self.definitions[self.user].name}.{name}"
+        return self.add(f.Call(node.callee, node.arguments, node.keywords, node.spreads, label))
 
     def instance(self, of: int, arguments: tuple[int, ...] = ()) -> int:
         return of if of <= f.NOTHING else self.add(f.Instance(of, arguments))
@@ -191,6 +226,7 @@ class FactBuilder:
 
     def add_result(self, value: int, definition: int | None = None) -> None:
         target = self.definitions[self.current if definition is None else definition]
+        value = self.as_plain(value) if len(target.results) >= MAX_STRINGS else value
         if value != f.NOTHING and value not in target.results and len(target.results) < MAX_OPTIONS:
             target.results += (value,)
 
@@ -292,6 +328,8 @@ class FactBuilder:
         if holder is not None:
             self.keep(holder, name)
             return self.add(f.Slot(holder, name))
+        if name in self.named_builtins[1]:
+            return self.add(f.Imported(self.named_builtins[0], name))
         is_builtin = name in self.builtins
         if is_builtin and not (
             self.definitions[0].stars or self.implicit_this or self.shares_names

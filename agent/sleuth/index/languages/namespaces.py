@@ -23,6 +23,6 @@ class PackageSearch(Walker):
     def search(self, places: tuple[int, ...], name: str) -> int:
         """The name in the first place that has it. If none has, it is not the repository's."""
         if places not in self._searches:
-            self._searches[places] = self.define(f.NAMESPACE, "<search>", 1, parent=0)
+            self._searches[places] = self.define(f.NAMESPACE, f.SEARCH, 1, parent=0)
             self.definitions[-1].stars = places
         return self.add(f.Free(self._searches[places], name, True))

@@ -5,11 +5,13 @@ files post it on that file's board, and take it down again when they change.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from msgspec import Struct, msgpack
 
 from sleuth.index.linking.memo import Read
 from sleuth.index.linking.repository import Loaded
+from sleuth.index.linking.routes import Mounted, Routed, RouteTable
 from sleuth.index.parsed import Memory
 
 
@@ -30,7 +32,24 @@ class Override(Struct, frozen=True, gc=False, array_like=True, tag=1):
     """The ids of the overriding class and of its ancestors."""
 
 
-Post = Passed | Override
+class Handed(Struct, frozen=True, gc=False, array_like=True, tag=2):
+    """The scope `by` passes the function with this scope id to a function of the file."""
+
+    scope_id: str
+    by: str
+
+
+class Registered(Struct, frozen=True, gc=False, array_like=True, order=True, tag=5):
+    key: str
+    handler: str
+    is_test: bool
+
+
+REGISTRY = "<registry>"
+"""The board that all files share, for what frameworks join by a key."""
+ROUTES_READ: Read = (REGISTRY, "<routes>")
+
+Post = Passed | Override | Handed | Routed | Mounted | Registered
 Posts = dict[str, list[Post]]
 """By the file that they are for, or on a board by the file that they are from."""
 
@@ -41,6 +60,10 @@ def overrides_read(file: str, method: str) -> Read:
     return ("<overrides>", file, method)
 
 
+def key_read(key: str) -> Read:
+    return (REGISTRY, key)
+
+
 class Boards:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -48,7 +71,7 @@ class Boards:
         self._overrides = Loaded(self._by_method)
 
     def replace(self, sent: Mapping[str, Posts]) -> tuple[set[str], set[Read]]:
-        """Replaces all posts of these files. Gives whose arguments changed, and which overrides."""
+        """Replaces all posts of these files. Gives whose arguments changed, and what else did."""
         before = self._memory.get_many(f"posted:{source}" for source in sent)
         passed_to: set[str] = set()
         reads: set[Read] = set()
@@ -61,10 +84,14 @@ class Boards:
                     board[source] = new
                 for post in set(old).symmetric_difference(new):
                     touched.add(target)
-                    if isinstance(post, Passed):
+                    if isinstance(post, Passed | Handed):
                         passed_to.add(target)
-                    else:
+                    elif isinstance(post, Override):
                         reads.add(overrides_read(target, post.method))
+                    else:
+                        reads.add(
+                            key_read(post.key) if isinstance(post, Registered) else ROUTES_READ
+                        )
         stored: dict[str, object] = {f"posted:{s}": sorted(posts) for s, posts in sent.items()}
         stored |= {f"board:{target}": self._boards[target] for target in touched}
         self._memory.put_many(
@@ -79,6 +106,25 @@ class Boards:
     def passed(self, file: str) -> list[Passed]:
         found = {post for post in self._posts(file) if isinstance(post, Passed)}
         return sorted(found, key=lambda p: (p.function, p.position, p.file, p.key, p.kind))
+
+    def handed(self, file: str) -> list[Handed]:
+        return [post for post in self._posts(file) if isinstance(post, Handed)]
+
+    @cached_property
+    def routes(self) -> RouteTable:
+        posts = list(self._posts(REGISTRY))
+        routes = [post for post in posts if isinstance(post, Routed)]
+        return RouteTable(routes, [post for post in posts if isinstance(post, Mounted)])
+
+    def registered(self, key: str) -> list[Registered]:
+        return self._by_key.get(key, [])
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[Registered]]:
+        found: dict[str, list[Registered]] = {}
+        for post in sorted(p for p in self._posts(REGISTRY) if isinstance(p, Registered)):
+            found.setdefault(post.key, []).append(post)
+        return found
 
     def overrides(self, file: str, method: str) -> list[Override]:
         return self._overrides[file].get(method, [])

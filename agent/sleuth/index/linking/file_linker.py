@@ -9,11 +9,12 @@ from contextlib import suppress
 from sleuth.graph import Edge, EdgeKind, Import, Site
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Boards, overrides_read
+from sleuth.index.linking.board import REGISTRY, Boards, Handed, overrides_read
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
 from sleuth.index.linking.memo import Read, TooDeepError
 from sleuth.index.linking.resolver import Resolver, inflow_read
+from sleuth.index.linking.rule_linker import RuleLinker
 from sleuth.index.linking.uses import Outcome, Uses
 from sleuth.index.linking.values import Value, Values
 from sleuth.index.parsed import Links
@@ -31,6 +32,7 @@ class FileLinker:
         self.uses = Uses(path, resolver)
         self.reads = b""
         """All that the links depend on outside this file, packed."""
+        self._rules = RuleLinker(path, resolver)
         self._edges: dict[Edge, None] = {}
         self._sites: dict[Site, None] = {}
         self._imports: list[Import] = []
@@ -43,26 +45,26 @@ class FileLinker:
         resolver, path = self.resolver, self.path
         resolver.start(path)
         facts = resolver.facts[path]
-        self._link_uses(facts)
+        uses = f.decode_uses(facts.uses)
+        plain = self._link_uses(facts, uses)
         for index, definition in enumerate(facts.definitions):
             if definition.bases or definition.role in (f.CLASS, f.EXTENSION):
                 with suppress(TooDeepError):
                     self._link_class(index)
         for module, line in dict.fromkeys(facts.imports):
-            is_ours = resolver.names.modules(path, module) != v.ONLY_EXTERNAL
-            self._imports.append(
-                Import(
-                    module, path, line, "internal" if is_ours else resolver.finder.origin(module)
-                )
-            )
+            self._imports.append(Import(module, path, line, resolver.names.origin(path, module)))
+        if posts := self._rules.first_pass(uses, plain):
+            self.uses.posts[REGISTRY] = dict.fromkeys(posts)
         self._keep(resolver.memo.reads)
 
-    def _link_uses(self, facts: f.Facts) -> None:
+    def _link_uses(self, facts: f.Facts, uses: list[f.Use]) -> set[tuple[int, int]]:
+        """Gives how and which expression of each use that surely stays in the repository."""
         path = self.path
+        plain = set()
         reads, varies = self.resolver.memo.reads, inflow_read(path)
         ids = [path, *(f"{path}::{definition.key}" for definition in facts.definitions[1:])]
         outcomes: dict[tuple[int, int], Outcome] = {}
-        for how, user, expression, line in f.decode_uses(facts.uses):
+        for how, user, expression, line in uses:
             outcome = outcomes.get((how, expression))
             if outcome is None:
                 outcome = self.uses.outcome(how, expression)
@@ -73,13 +75,23 @@ class FileLinker:
                     outcomes[how, expression] = outcome
             targets, name, is_resolved = outcome
             if targets:
-                self._add_edges(outcome, ids[user], line)
+                self._add_edges(outcome, ids[user], line, (how, expression))
+                if how != f.CALLS or expression not in self.uses.through_variables:
+                    plain.add((how, expression))
+                for file, function in (
+                    self.uses.handed.get(expression, ()) if how == f.CALLS else ()
+                ):
+                    self.uses.posts.setdefault(file, {})[Handed(function, ids[user])] = None
             if name and not is_resolved:
                 self._sites[_site(how, ids[user], name, line)] = None
+        return plain
 
-    def _add_edges(self, outcome: Outcome, source: str, line: int) -> None:
+    def _add_edges(self, outcome: Outcome, source: str, line: int, use: tuple[int, int]) -> None:
+        misfits = self.uses.misfits if use[0] == f.CALLS else ()
         for kind, target, member in outcome[0]:
-            self._edges[Edge(kind, source, target, line)] = None
+            self._edges[Edge(kind, source, target, line, fits=(use[1], target) not in misfits)] = (
+                None
+            )
             if member is not None:
                 self._virtual[kind, source, line, member] = None
 
@@ -105,8 +117,11 @@ class FileLinker:
                 for target in sorted(o.scope_id for o in overrides if receiver in o.classes):
                     if Edge(kind, source, target, line) not in self._edges:
                         self._edges[Edge(kind, source, target, line, "dispatch")] = None
-        self._keep(reads)
-        return Links(self.path, list(self._edges), list(self._sites), self._imports)
+        rules = self._rules
+        self._keep(reads | rules.second_pass(boards))
+        sites = [s for s in self._sites if (s.source, s.name, s.line) not in rules.explained]
+        edges = [*self._edges, *rules.edges]
+        return Links(self.path, edges, sites, self._imports, [*rules.externals], [*rules.entries])
 
     def _follow_arguments(self, boards: Boards) -> set[Read]:
         resolver, path, passed = self.resolver, self.path, self.uses.passed
@@ -118,6 +133,9 @@ class FileLinker:
             parameter = resolver.positions[path][post.function], post.position
             passed.setdefault(parameter, {})[Value(post.kind, post.file, index)] = None
         self.uses.may_post = False
+        passers: dict[str, set[str]] = {}
+        for handed in boards.handed(path):
+            passers.setdefault(handed.scope_id, set()).add(handed.by)
         followed: dict[tuple[int, int], Values] = {}
         for _ in range(_ROUNDS):
             inflow = {parameter: _usable(values) for parameter, values in passed.items()}
@@ -127,11 +145,28 @@ class FileLinker:
             resolver.start(path, inflow)
             for how, source, expression, line in self._open:
                 _, name, is_resolved = outcome = self.uses.outcome(how, expression)
-                self._add_edges(outcome, source, line)
+                if how == f.CALLS and self.uses.calls_parameter(expression):
+                    outcome = self._add_callbacks(outcome, source, line, passers)
+                self._add_edges(outcome, source, line, (how, expression))
                 if name and is_resolved:
                     self._sites.pop(_site(how, source, name, line), None)
             reads |= resolver.memo.reads
         return reads
+
+    def _add_callbacks(
+        self, outcome: Outcome, source: str, line: int, passers: dict[str, set[str]]
+    ) -> Outcome:
+        """Such an edge holds only for the scope that passed the function. Gives what is left."""
+        rest = []
+        for kind, target, member in outcome[0]:
+            if target not in passers or Edge(kind, source, target, line) in self._edges:
+                rest.append((kind, target, member))
+                continue
+            for passer in sorted(passers[target]):
+                self._edges[Edge(kind, source, target, line, passed_by=passer)] = None
+            if member is not None:
+                self._virtual[kind, source, line, member] = None
+        return rest, *outcome[1:]
 
 
 def _site(how: int, source: str, name: str, line: int) -> Site:

@@ -23,6 +23,10 @@ class Finder:
         """Where a module that is not the repository's comes from."""
         return "external"
 
+    def declares(self, module: str, importer: str, repository: Repository) -> bool | None:
+        """Whether such a module is standard or a declared dependency. None if no manifest tells."""
+        return None
+
     def star_brings(self, name: str) -> bool:
         """Whether importing everything from a module includes this name."""
         return True

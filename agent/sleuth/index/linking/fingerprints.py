@@ -72,8 +72,10 @@ def _shape(expression: f.Expression, shapes: list[int], named: list[int]) -> obj
     match expression:
         case f.Attribute(of, name):
             return shapes[of], name
-        case f.Call(callee, arguments, keywords, spreads):
-            return shapes[callee], tuple(shapes[a] for a in arguments), keywords, spreads
+        case f.Call(callee, arguments, keywords, spreads, label):
+            return shapes[callee], tuple(shapes[a] for a in arguments), keywords, spreads, label
+        case f.String(parts, value):
+            return tuple(p if isinstance(p, str) else shapes[p] for p in parts), shapes[value]
         case f.Ref(definition):
             return named[definition]
         case f.Slot(owner, detail) | f.This(owner, detail):

@@ -1,5 +1,6 @@
 """Finds a name in a module, a package, or the code around a use."""
 
+from sleuth.graph import Origin
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
 from sleuth.index.linking.part import Part
@@ -17,7 +18,22 @@ class Names(Part):
         return self.ask(Names._modules, self, file, module)
 
     def _modules(self, file: str, module: str) -> Values:
-        return self.resolver.finder.find(module, file, self.resolver.repository)
+        finder, repository = self.resolver.finder, self.resolver.repository
+        found = self.ask(finder.find, module, file, repository)
+        if found == v.ONLY_EXTERNAL and finder.declares(module, file, repository) is False:
+            return v.ONLY_UNKNOWN  # it may be the repository's, by a way that is unknown here
+        return found
+
+    def is_outside(self, file: str, module: str) -> bool:
+        """Whether a module is not found in the repository, be it a declared dependency or not."""
+        resolver = self.resolver
+        return self.ask(resolver.finder.find, module, file, resolver.repository) == v.ONLY_EXTERNAL
+
+    def origin(self, file: str, module: str) -> Origin:
+        if not self.is_outside(file, module):
+            return "internal"
+        is_declared = self.modules(file, module) == v.ONLY_EXTERNAL
+        return self.resolver.finder.origin(module) if is_declared else "unresolved"
 
     def imported(self, file: str, module: str, name: str) -> Values:
         modules = self.modules(file, module)

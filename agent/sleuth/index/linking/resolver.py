@@ -7,12 +7,15 @@ from sleuth.index import facts as f
 from sleuth.index.linking import values as v
 from sleuth.index.linking.calls import Calls
 from sleuth.index.linking.classes import Classes
+from sleuth.index.linking.externals import ExternalNames
 from sleuth.index.linking.finder import Finder, PackageFinder
 from sleuth.index.linking.fingerprints import HEAD, NAMES
 from sleuth.index.linking.memo import Memo, Read
 from sleuth.index.linking.names import Names
 from sleuth.index.linking.part import Part
 from sleuth.index.linking.repository import Repository
+from sleuth.index.linking.rule_values import RuleValues
+from sleuth.index.linking.shapes import Table
 from sleuth.index.linking.types import Types
 from sleuth.index.linking.values import Value, Values, union
 
@@ -43,7 +46,8 @@ def inflow_read(file: str) -> Read:
 class Resolver:
     """Serves the languages that share one set of rules. Their files refer to no others."""
 
-    def __init__(self, repository: Repository, memo: Memo, rules: Rules) -> None:
+    def __init__(self, repository: Repository, memo: Memo, rules: Rules, table: Table) -> None:
+        self.table = table
         self.repository = repository
         self.facts = repository.facts
         self.positions = repository.positions
@@ -55,6 +59,8 @@ class Resolver:
         self.classes = self.part(rules.classes)
         self.calls = self.part(rules.calls)
         self.types = self.part(rules.types)
+        self.externals = self.part(ExternalNames)
+        self.rule_values = self.part(RuleValues)
         self._inflow: Inflow = {}
         self._file = ""
         self._varies = inflow_read("")
@@ -126,6 +132,8 @@ class Resolver:
             return (Value(v.ARGUMENT, file, expression),)
         if type(node) is f.Collection:
             return (Value(v.COLLECTION, file, expression),)
+        if type(node) is f.String:
+            return self.evaluate(file, node.value)
         if on_surface and self._surface_depth < _MAX_SURFACE_DEPTH:
             return self._evaluate_on_surface(file, expression)
         return self.ask(Resolver._evaluate, self, file, expression)
@@ -151,7 +159,10 @@ class Resolver:
             found = self.attribute(self.concrete(self.evaluate(file, node.of)), node.name)
             return self.names.narrow(file, found) if len(found) > 1 else found
         if type(node) is f.Call:
-            return self.calls.call_result(file, node)
+            found = self.calls.call_result(file, node)
+            if self.table.giving and found and found[-1].kind >= v.OPAQUE:
+                return self.rule_values.result(file, node) or found
+            return found
         if type(node) is f.Slot:
             return self.own(file, node.owner, node.name)
         match node:

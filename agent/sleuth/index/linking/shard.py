@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from sleuth.index.languages import LANGUAGES, load
+from sleuth.index.frameworks import table_of
+from sleuth.index.languages import LANGUAGES, family_of, load
 from sleuth.index.linking.board import Boards, Posts
 from sleuth.index.linking.file_linker import FileLinker
 from sleuth.index.linking.memo import Memo
@@ -32,8 +33,8 @@ class Shard:
         """What each of these files posts."""
         sent = {}
         for path in paths:
-            rules = LANGUAGES[self._repository.facts[path].language].rules
-            linker = self._linkers[path] = FileLinker(path, self._resolvers[rules])
+            family = family_of(self._repository.facts[path].language)
+            linker = self._linkers[path] = FileLinker(path, self._resolvers[family])
             linker.first_pass()
             sent[path] = {target: list(posts) for target, posts in linker.uses.posts.items()}
             self._bound_memory()
@@ -48,9 +49,10 @@ class Shard:
             self._bound_memory()
         return linked
 
-    def _resolver(self, rules: str) -> Resolver:
+    def _resolver(self, family: str) -> Resolver:
+        rules = next(row.rules for name, row in LANGUAGES.items() if family_of(name) == family)
         chosen = load(f"{rules}.rules:RULES") if rules else Rules()
-        return Resolver(self._repository, self._memo, chosen)
+        return Resolver(self._repository, self._memo, chosen, table_of(family))
 
     @cached_property
     def _boards(self) -> Boards:

@@ -95,7 +95,9 @@ class Types(Part):
                 signatures = (s for s in self.calls.runs(wanted) if s.kind == v.FUNCTION)
                 found += [self._parameter_type(signature, position) for signature in signatures]
         expected = self.concrete(union(found))
-        return expected if self.is_telling(expected) else ()
+        if self.is_telling(expected):
+            return expected
+        return () if position else self.resolver.rule_values.selected(file, function)
 
     def _wanted(self, file: str, index: int) -> Values:
         """The type that a function or an object literal must have where it stands."""

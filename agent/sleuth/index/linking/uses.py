@@ -31,7 +31,14 @@ class Uses:
         self.passed: dict[tuple[int, int], dict[Value, None]] = {}
         """By function and position, what reaches this file's parameters."""
         self.may_post = True
-        self._sigil = LANGUAGES[resolver.facts[path].language].sigil
+        self.handed: dict[int, dict[tuple[str, str], None]] = {}
+        """By call, the file of each function that it runs, with each function that it passes."""
+        self.misfits: set[tuple[int, str]] = set()
+        """Each call, with a target whose parameters cannot take its arguments."""
+        self.through_variables: set[int] = set()
+        """The calls of a variable that holds nothing known of the repository's."""
+        language = LANGUAGES[resolver.facts[path].language]
+        self._sigil, self._checks_arguments = language.sigil, language.checks_arguments
 
     def outcome(self, how: int, expression: int) -> Outcome:
         expressions = self.resolver.facts[self.path].expressions
@@ -42,11 +49,13 @@ class Uses:
             if how <= f.CALLS_IMPLICITLY and type(node) is f.Call:
                 name = written_name(expressions[node.callee]) if how == f.CALLS else ""
                 name = name.removeprefix(self._sigil)
-                is_resolved = self._call(targets, node) and (
+                is_resolved = self._call(targets, node, expression) and (
                     bool(targets)
                     or not self.resolver.calls.may_be_ours(self.path, expressions[node.callee])
                 )
                 return targets, name, is_resolved
+            if how == f.SPELLS_PATH:
+                return targets, name, True
             if how == f.IMPORTS:
                 self._import(targets, expression, node)
                 return targets, name, True
@@ -55,6 +64,13 @@ class Uses:
             return targets, name, self._reference(targets, expression, how == f.NAMES_TYPE)
         except TooDeepError:
             return targets, name, bool(targets)
+
+    def calls_parameter(self, call: int) -> bool:
+        """Whether the callee is a bare name, rather than something kept in an object."""
+        expressions = self.resolver.facts[self.path].expressions
+        node = expressions[call]
+        bare = f.Argument | f.Slot | f.Either
+        return isinstance(node, f.Call) and isinstance(expressions[node.callee], bare)
 
     def _add(self, targets: list[Target], kind: EdgeKind, value: Value) -> None:
         if scope_id := self.resolver.scope_id(value):
@@ -84,7 +100,7 @@ class Uses:
             if value.kind in _SYMBOLS or (value.kind == v.MODULE and value.file != self.path):
                 self._add(targets, "imports", value)
 
-    def _call(self, targets: list[Target], call: f.Call) -> bool:
+    def _call(self, targets: list[Target], call: f.Call, expression: int) -> bool:
         resolver = self.resolver
         named = resolver.evaluate(self.path, call.callee)
         if len(named) == 1 and named[0].kind >= v.OPAQUE:
@@ -97,14 +113,30 @@ class Uses:
                 if function.kind == v.FUNCTION:
                     self._add(targets, "calls", function)
                     if call.arguments and max(call.arguments) > f.NOTHING:
-                        self._pass_arguments(function, call)
+                        self._pass_arguments(function, call, expression)
+                    if named == (callee,) and self._is_misfit(function, call):
+                        self.misfits.add((expression, resolver.scope_id(function)))
+        if not targets:
+            self.through_variables.add(expression)
         # Whoever asks who calls `const string = Text.create` wants these calls too.
         for value in named:
             if value.kind == v.VARIABLE:
                 self._add(targets, "calls", value)
         return bool(targets) or (bool(callees) and v.UNKNOWN not in callees)
 
-    def _pass_arguments(self, function: Value, call: f.Call) -> None:
+    def _is_misfit(self, function: Value, call: f.Call) -> bool:
+        if not self._checks_arguments:
+            return False
+        definition = self.resolver.read(function.file, function.index)
+        if definition.decorators or definition.overloads or definition.flags & f.STUB:
+            return False  # what is called may have other parameters
+        if not self.resolver.calls.fits(function, call):
+            return True
+        if not call.keywords or definition.flags & f.VARIADIC:
+            return False
+        return not {parameter.name for parameter in definition.parameters} >= {*call.keywords}
+
+    def _pass_arguments(self, function: Value, call: f.Call, expression: int) -> None:
         resolver, path = self.resolver, self.path
         is_own = function.file == path
         # What a test passes, a fake above all, says nothing about what the code calls.
@@ -113,12 +145,18 @@ class Uses:
             return
         definition = resolver.definition(function)
         for position, argument in resolver.calls.pair(function, call):
-            if argument <= f.NOTHING:
+            if (
+                argument <= f.NOTHING
+                or type(resolver.facts[path].expressions[argument]) is f.String
+            ):
                 continue
             declared = resolver.types.declared_type(function.file, definition.parameters[position])
             if declared and resolver.types.is_telling(declared):
                 continue
             for value in map(_plain, resolver.concrete(resolver.evaluate(path, argument))):
+                if value.kind in (v.FUNCTION, v.CLASS) and self.may_post:
+                    handed = function.file, resolver.scope_id(value)
+                    self.handed.setdefault(expression, {})[handed] = None
                 if is_own and value.kind < v.OPAQUE:
                     self.passed.setdefault((function.index, position), {})[value] = None
                 elif value.kind in _PASSABLE:

@@ -26,6 +26,7 @@ _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
 class PythonWalker(Statements):
     builtins = frozenset(n for n in dir(builtins) if n != "_") | {"__file__", "__path__"}
+    named_builtins = "builtins", frozenset({"eval", "exec", "open", "__import__"})
     top_level = re.compile(rb"^(?:@.*\n)*(?:(?:async +)?def|class) ", re.MULTILINE)
 
     def grammar(self) -> Callable[[], object]:

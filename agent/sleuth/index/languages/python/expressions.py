@@ -14,6 +14,18 @@ _SAME_ITEMS = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"
 _PLAIN_RESULT = {"str", "int", "float", "bool", "bytes", "len", "repr", "open", "range", "dict"}
 _SAME_VALUE = {"copy.copy", "copy.deepcopy", "partial", "functools.partial", "deepcopy"}
 _MAX_KEY = 40
+_MAX_DESCRIPTION = 8
+_IMPORT_PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
+_OPERATORS = {
+    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "|": "or",
+    "&": "and", "^": "xor", "@": "matmul", "<<": "lshift", ">>": "rshift", "**": "pow",
+    "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
+}  # fmt: skip
+_CALLED_BY_BUILTIN = {
+    "len": "len", "str": "str", "repr": "repr", "bool": "bool", "hash": "hash", "int": "int",
+    "next": "next", "reversed": "reversed",
+    **dict.fromkeys(("iter", "list", "tuple", "set", "sorted", "enumerate"), "iter"),
+}  # fmt: skip
 _BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 
 
@@ -30,13 +42,55 @@ class Expressions(Annotations):
         return self.read(self.text(node), node.start_point[0] + 1)
 
     def on_string(self, node: Node) -> int:
-        if node.named_child_count > 3 or self.source[node.start_byte] not in b"'\"":
-            self.visit_all([c for c in node.named_children if c.type == "interpolation"])
-        return f.EXTERNAL
+        pieces: list[str | int] = []
+        for part in node.named_children[1:-1]:
+            if part.type == "interpolation":
+                pieces.append(self.field(part, "expression"))
+                self.field(part, "format_specifier")
+            else:
+                pieces.append(self.text(part))
+        value = self.joined(*pieces or [""])
+        if len(pieces) == 1 and isinstance(pieces[0], str) and _IMPORT_PATH.fullmatch(pieces[0]):
+            self.use(f.SPELLS_PATH, value, line_of(node))
+        return value
 
     def on_concatenated_string(self, node: Node) -> int:
-        self.visit_all(node.named_children)
-        return f.EXTERNAL
+        return self.joined(*map(self.visit, parts(node)))
+
+    def on_binary_operator(self, node: Node) -> int:
+        # A loop rather than recursion, so that a long chain of operators has no depth.
+        chain = [node]
+        while (left := chain[-1].child_by_field_name("left")) and left.type == node.type:
+            chain.append(left)
+        operands = [self.visit(left), *(self.field(link, "right") for link in reversed(chain))]
+        operators = [self.field_text(link, "operator") for link in reversed(chain)]
+        if method := _OPERATORS.get(operators[0]):
+            self.special(operands[0], method, operands[1:2], node)
+        return self.joined(*operands, value=f.UNKNOWN) if {*operators} == {"+"} else f.UNKNOWN
+
+    def on_comparison_operator(self, node: Node) -> None:
+        operands = [self.visit(part) for part in parts(node)]
+        operators = map(self.text, node.children_by_field_name("operators"))
+        for operator, left, right in zip(operators, operands, operands[1:], strict=False):
+            if operator.endswith("in"):
+                self.special(right, "contains", [left], node)
+            elif method := _OPERATORS.get(operator):
+                self.special(left, method, [right], node)
+
+    def special(self, receiver: int, method: str, arguments: list[int], node: Node) -> None:
+        """The call of a special method that the syntax makes."""
+        held = self.expressions[receiver]
+        if not isinstance(held, f.Constant | f.Collection | f.String | f.Text):
+            callee = self.attribute(receiver, f"__{method}__")
+            self.call(callee, map(self.as_plain, arguments), line_of(node), f.CALLS_IMPLICITLY)
+
+    def on_delete_statement(self, node: Node) -> None:
+        for target in parts(node):
+            if target.type == "subscript":
+                key = self.field(target, "subscript")
+                self.special(self.field(target, "value"), "delitem", [key], target)
+            else:
+                self.visit(target)
 
     def keyed(self, node: Node | None) -> int:
         """Like `visit`, but a short literal keeps its text, as it may be used as a key."""
@@ -44,6 +98,7 @@ class Expressions(Annotations):
             if node.type == "integer":
                 return self.key(self.text(node))
             if node.type == "string" and self.source[node.start_byte] in b"'\"":
+                self.visit(node)
                 return self.key("'" + self.text(node)[1:-1])
         return self.visit(node)
 
@@ -54,6 +109,7 @@ class Expressions(Annotations):
     def on_subscript(self, node: Node) -> int:
         value = self.field(node, "value")
         keys = node.children_by_field_name("subscript")
+        self.special(value, "getitem", [f.UNKNOWN], node)
         if len(keys) == 1 and keys[0].type != "slice":
             return self.index(value, self.keyed(keys[0]))
         self.visit_all(keys)
@@ -108,10 +164,14 @@ class Expressions(Annotations):
 
     def on_dictionary(self, node: Node) -> int:
         pairs = []
+        is_small = node.named_child_count <= _MAX_DESCRIPTION
         for pair in parts(node):
             if pair.type != "pair":
                 pairs.append((f.UNKNOWN, self.index(self.on_parenthesized_expression(pair))))
-            elif (value := self.field(pair, "value")) > f.NOTHING:
+                continue
+            value = self.field(pair, "value")
+            # Rules read the strings of a small map, which may describe a task or a view.
+            if self.as_plain(value) > f.NOTHING or (is_small and value != f.NOTHING):
                 pairs.append((self.keyed(pair.child_by_field_name("key")), value))
             else:
                 self.field(pair, "key")
@@ -183,6 +243,8 @@ class Expressions(Annotations):
         if callee > f.NOTHING:
             result = self.use(f.CALLS, self.add(call), function.end_point[0] + 1)
         if function.type == "identifier" and name in self.builtins and self.holder(name) is None:
+            if method := _CALLED_BY_BUILTIN.get(name):
+                self.special(first, method, [], node)
             return self._builtin_result(name, first, call)
         if name in ("append", "add") and first > f.NOTHING:
             self.store_item(function.child_by_field_name("object"), "list", f.UNKNOWN, first)
@@ -200,7 +262,8 @@ class Expressions(Annotations):
             kind = node.type
             if kind == "keyword_argument":
                 names.append(self.field_text(node, "name"))
-                named.append(self.field(node, "value"))
+                is_true = self.field_text(node, "value") == "True"
+                named.append(self.joined(f.TRUE) if is_true else self.field(node, "value"))
                 continue
             value = self.visit(node)
             spreads = spreads or kind in _SPLATS
@@ -247,7 +310,7 @@ class Expressions(Annotations):
         elif kind == "attribute":
             self.assign_attribute(target, value, statement, declared)
         elif kind == "subscript":
-            self.field(target, "value")
+            self.special(self.field(target, "value"), "setitem", [f.UNKNOWN, value], target)
             self.visit_all(target.children_by_field_name("subscript")[1:])
             key = self.keyed(target.child_by_field_name("subscript"))
             self.store_item(target.child_by_field_name("value"), "map", key, value)
@@ -274,7 +337,7 @@ class Expressions(Annotations):
 
     def store_item(self, container: Node | None, shape: f.Shape, key: int, value: int) -> None:
         """Adds to what a name or a `self.x` holds."""
-        if container is None or value <= f.NOTHING:
+        if container is None or self.as_plain(value) <= f.NOTHING:
             return
         added = self.collection(shape, [value], [key])
         name = self.text(container)

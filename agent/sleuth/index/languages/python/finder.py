@@ -4,6 +4,7 @@ import sys
 
 from sleuth.graph import Origin
 from sleuth.index.facts import FIXTURES
+from sleuth.index.languages.python import dependencies
 from sleuth.index.linking import values as v
 from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository
@@ -93,6 +94,10 @@ class PythonFinder(Finder):
 
     def origin(self, module: str) -> Origin:
         return "stdlib" if module.partition(".")[0] in sys.stdlib_module_names else "external"
+
+    def declares(self, module: str, importer: str, repository: Repository) -> bool | None:
+        top = module.partition(".")[0]
+        return top in sys.stdlib_module_names or dependencies.declares(top, importer, repository)
 
     def star_brings(self, name: str) -> bool:
         return not name.startswith("_")

@@ -70,8 +70,25 @@ class Statements(Expressions):
             with self.inside(alias) as definition:
                 definition.declared = self.annotation(right)
             value = self.either((value, self.ref(alias)))
-        self.assign(left, value, node, declared)
+        self.assign(left, self.labelled(value, self.text(left)), node, declared)
+        is_annotated = self.current == 0 and "Annotated[" in self.text(right)[:40]
+        if is_annotated and (variable := self.variable(0, self.text(left))):
+            # What the annotation calls is part of the alias, and so of all that use the alias.
+            user, self.user = self.user, variable
+            self.annotation(right)
+            self.user = user
         return value
+
+    def on_augmented_assignment(self, node: Node) -> None:
+        left = node.child_by_field_name("left")
+        before, added = self.visit(left), self.field(node, "right")
+        if left is None or left.type != "identifier" or self.field_text(node, "operator") != "+=":
+            return
+        name = self.text(left)
+        if (variable := self.variable(self.current, name)) is not None:
+            self.add_result(self.joined(before, added, value=f.NOTHING), variable)
+        elif name in self.locals and isinstance(self.expressions[before], f.String | f.Text):
+            self.locals[name] = self.joined(before, added)
 
     def _note_type_var(self, name: str, call: Node) -> None:
         if last_name(self.field_text(call, "function")) == "TypeVar":

@@ -47,6 +47,7 @@ class Definitions(Expressions):
     def _decorate(self, index: int, decorators: list[Node]) -> None:
         for decorator in decorators:
             value = self.on_parenthesized_expression(decorator)
+            self.definitions[index].decorators += (value,)
             self.call(value, [self.ref(index)], line_of(decorator))
             made = self.expressions[value]
             with self.inside(index):
@@ -275,7 +276,7 @@ class Definitions(Expressions):
             owner, name, self.documented("variable", node) if scoped else None, f.NOTHING
         )
         self.definitions[index].declared = self.annotation(node.child_by_field_name("type"))
-        self.add_result(self.visit(given) if given else f.NOTHING, index)
+        self.add_result(self.labelled(self.visit(given), name) if given else f.NOTHING, index)
         return index
 
     def on_object(self, node: Node) -> int:

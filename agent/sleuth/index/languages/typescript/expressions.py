@@ -14,7 +14,7 @@ _STRINGS = ("string", "template_string")
 
 
 class Expressions(Annotations):
-    literals = frozenset({"string", "number", "regex", "true", "false", "comment", "jsx_text"})
+    literals = frozenset({"number", "regex", "true", "false", "comment", "jsx_text"})
 
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
@@ -30,8 +30,24 @@ class Expressions(Annotations):
     on_undefined = on_null
 
     def on_template_string(self, node: Node) -> int:
-        self.visit_all(node.named_children)
-        return f.EXTERNAL
+        pieces = [
+            self.on_parenthesized_expression(part)
+            if part.type == "template_substitution"
+            else self.text(part)
+            for part in node.named_children
+        ]
+        return self.joined(*pieces or [""])
+
+    def on_string(self, node: Node) -> int:
+        return self.joined(self.text(node)[1:-1])
+
+    def on_augmented_assignment_expression(self, node: Node) -> None:
+        before, added = self.field(node, "left"), self.field(node, "right")
+        name = self.field_text(node, "left")
+        held = self.expressions[before]
+        first = self.expressions[held.options[0]] if isinstance(held, f.Either) else held
+        if name in self.locals and isinstance(first, f.String):
+            self.locals[name] = self.joined(before, added)
 
     def on_identifier(self, node: Node) -> int:
         return self.read(self.text(node), line_of(node))
@@ -109,7 +125,9 @@ class Expressions(Annotations):
         value = self.visit(left)
         for link in reversed(chain):
             right, operator = self.field(link, "right"), self.field_text(link, "operator")
-            if operator not in _CHOOSING:
+            if operator == "+":
+                value = self.joined(value, right)
+            elif operator not in _CHOOSING:
                 value = f.EXTERNAL
             else:
                 value = right if operator == "&&" else self.either((value, right))
@@ -158,7 +176,7 @@ class Expressions(Annotations):
         arguments: list[int] = []
         spreads = False
         for argument in parts(given):
-            value = self.visit(argument)
+            value = self.argument(argument, node)
             spreads = spreads or argument.type == "spread_element"
             if spreads:
                 continue
@@ -182,6 +200,9 @@ class Expressions(Annotations):
             return self._builtin_result(node, self.text(function), arguments)
         call = self.add(f.Call(callee, tuple(arguments), (), spreads))
         return self.use(f.CALLS, call, function.end_point[0] + 1) if callee else f.UNKNOWN
+
+    def argument(self, node: Node, call: Node) -> int:
+        return self.visit(node)
 
     def _copies_members(self, function: Node, callee: int) -> bool:
         """Whether a call gives its first argument the members of the others."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from sleuth import jsonc
 from sleuth.graph import Origin
+from sleuth.index.detect import is_test_path
 from sleuth.index.linking import values as v
 from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository, is_link_config
@@ -14,10 +15,11 @@ from sleuth.index.linking.repository import Repository, is_link_config
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _BUILD_FOLDER = re.compile(r"^(?:dist|build|lib|out)/(?:(?:esm|cjs|es|types|src)/)?")
+_ALIAS = re.compile(r"(?:npm|workspace):(@?[a-z][^@]*)")
 _MAX_CONFIGS = 32
 _BUILTIN = """assert async_hooks buffer child_process cluster console constants crypto dgram dns
     events fs http http2 https inspector module net os path perf_hooks process querystring readline
-    repl stream string_decoder timers tls tty url util v8 vm worker_threads zlib"""
+    repl stream string_decoder timers tls tty url util v8 vm worker_threads zlib globalThis"""
 
 Json = dict[str, Any]
 
@@ -60,6 +62,23 @@ def _mapped(name: str, table: Json) -> Iterator[str]:
             yield from (target.replace("*", middle) for target in _strings(table[pattern]))
 
 
+def _split(module: str) -> tuple[str, str]:
+    """A package's name, and the path inside it."""
+    pieces = module.split("/")
+    size = 2 if module.startswith("@") else 1
+    return "/".join(pieces[:size]), "/".join([".", *pieces[size:]])
+
+
+def _dependencies(importer: str, repository: Repository) -> Json:
+    """What the manifests around a file declare. The nearest decides the version."""
+    declared: Json = {}
+    for folder in reversed(folders_around(importer)):
+        manifest = repository.config(join(folder, "package.json"), _parse) or {}
+        for kind in ("optionalDependencies", "peerDependencies", "devDependencies", "dependencies"):
+            declared |= _table(manifest.get(kind))
+    return declared
+
+
 class _Search:
     def __init__(self, importer: str, repository: Repository) -> None:
         self.importer = importer
@@ -82,7 +101,14 @@ class _Search:
         return self.file(path) or self._entry(path, ".")
 
     def bare(self, module: str) -> str | None:
-        return self._by_tsconfig(module) or self._by_imports(module) or self._in_workspace(module)
+        found = self._by_tsconfig(module) or self._by_imports(module) or self._in_workspace(module)
+        return found or self._by_convention(module)
+
+    def _by_convention(self, module: str) -> str | None:
+        """SvelteKit writes its `$lib` into a tsconfig that is generated and not checked in."""
+        alias, _, rest = module.partition("/")
+        folders = folders_around(self.importer) if alias == "$lib" else []
+        return next(filter(None, (self.file(_under(f, f"src/lib/{rest}")) for f in folders)), None)
 
     def _by_tsconfig(self, module: str) -> str | None:
         for folder in folders_around(self.importer):
@@ -133,15 +159,21 @@ class _Search:
 
     def _package(self, module: str) -> tuple[str | None, str]:
         """The folder of the workspace package that a module is in, and the path inside it."""
-        pieces = module.split("/")
-        size = 2 if module.startswith("@") else 1
+        name, inside = _split(module)
+        version = _dependencies(self.importer, self.repository).get(name)
+        if isinstance(version, str) and (alias := _ALIAS.match(version)):
+            name = alias[1]
+        # A namesake among the tests' files is a fake, unless the manifest points to a folder.
+        is_local = isinstance(version, str) and version.startswith(("workspace:", "file:", "link:"))
+        takes_fakes = is_local or is_test_path(self.importer)
         manifests = [
             path
             for path in self.repository.named("package.json")
-            if (self.repository.config(path, _parse) or {}).get("name") == "/".join(pieces[:size])
+            if (self.repository.config(path, _parse) or {}).get("name") == name
+            and (takes_fakes or not is_test_path(path))
         ]
         folder = posixpath.dirname(by_distance(manifests, self.importer)[0]) if manifests else None
-        return folder, "/".join([".", *pieces[size:]])
+        return folder, inside
 
     def _in_workspace(self, module: str) -> str | None:
         folder, inside = self._package(module)
@@ -180,6 +212,13 @@ class NodeFinder(Finder):
     def origin(self, module: str) -> Origin:
         is_builtin = module.startswith("node:") or module.partition("/")[0] in _BUILTIN.split()
         return "stdlib" if is_builtin else "external"
+
+    def declares(self, module: str, importer: str, repository: Repository) -> bool | None:
+        # A scheme, as in `bun:test` or a URL, says where the module is.
+        if ":" in module or self.origin(module) == "stdlib":
+            return True
+        declared, name = _dependencies(importer, repository), _split(module)[0]
+        return (name in declared or f"@types/{name}" in declared) if declared else None
 
     def star_brings(self, name: str) -> bool:
         return name != "default"

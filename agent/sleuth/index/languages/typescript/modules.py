@@ -23,6 +23,7 @@ _GLOBALS = """AbortController AbortSignal Array ArrayBuffer BigInt Blob Boolean 
     navigator parseFloat parseInt performance process queueMicrotask requestAnimationFrame require
     setImmediate setInterval setTimeout structuredClone test"""
 _TEST_CALL = re.compile(r"(?:\w+\.)?(describe|suite|context|it|test)(?:\.\w+)*(?:[(`]|$)")
+_HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "all")
 _REQUIRE = re.compile(r"require\([^()]*\)[\w$.\s]*")
 _UNSUPPORTED = re.compile(
     rb"(?<=[<,\s])(?:in +out|out|in)(?= +[A-Z]\w*(?: +extends| *[=,>]))|(?<=export )type(?= \*)"
@@ -31,6 +32,7 @@ _UNSUPPORTED = re.compile(
 
 class TypeScriptWalker(Definitions):
     builtins = frozenset(_GLOBALS.split())
+    named_builtins = "globalThis", frozenset({"eval", "fetch", "URL"})
     top_level = re.compile(
         rb"^(?:/\*\*(?:[^*]|\*(?!/))*\*/\n)?(?:export|(?:async )?function|class|const|interface) ",
         re.MULTILINE,
@@ -148,7 +150,7 @@ class TypeScriptWalker(Definitions):
         if name and not is_import and (is_hook or not is_local):
             self._variable(name, node, given, declared)
             return
-        value = self.visit(given) if given else f.NOTHING
+        value = self.labelled(self.visit(given), name) if given else f.NOTHING
         self.expect(value, declared)
         if declared and not isinstance(self.expressions[value], f.Ref):
             value = self.either((declared, value))
@@ -170,7 +172,7 @@ class TypeScriptWalker(Definitions):
             self.locals = names
             if wrapped is None:
                 self.user = user
-            self.give_back(self.visit(given) if given else f.NOTHING)
+            self.give_back(self.labelled(self.visit(given), name) if given else f.NOTHING)
         return index
 
     def _wrapped_function(self, node: Node | None) -> Node | None:
@@ -274,6 +276,17 @@ class TypeScriptWalker(Definitions):
         return self.prototype_of(owner) if name != path and definition.role == f.FUNCTION else owner
 
     # Calls
+
+    def argument(self, node: Node, call: Node) -> int:
+        """A function that is registered under a path has a scope, named as `GET /items`."""
+        given = parts(node.parent) if node.type in FUNCTIONS else []
+        path = self.string(given[0]) if given and given[-1] == node else None
+        verb = self.field_text(call, "function").rpartition(".")[2]
+        if not path or path[0] not in "/*" or verb not in _HTTP_METHODS:
+            return self.visit(node)
+        outline = self.outline("function", call, node.child_by_field_name("body"))
+        outline.start_line = line_of(given[0])
+        return self.ref(self.function(node, f"{verb.upper()} {one_line(path)}", outline))
 
     def on_call_expression(self, node: Node) -> int:
         function = node.child_by_field_name("function")

@@ -1,0 +1,229 @@
+"""Names what comes from outside the repository, which the other parts know only as OPAQUE."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from msgspec import Struct
+
+from sleuth.index import facts as f
+from sleuth.index.linking import shapes
+from sleuth.index.linking import values as v
+from sleuth.index.linking.fingerprints import RESULT
+from sleuth.index.linking.part import Part
+from sleuth.index.linking.values import Value, Values
+
+_MAX_FOUND = 6
+_MAX_NAME = 200
+_CONSTRUCTED = re.compile(r"(\b[A-Z]\w*)\(\)")
+
+
+class External(Struct, frozen=True, gc=False, cache_hash=True):
+    name: str
+    """The module, then each member, with `()` for each call: `flask.Flask().route`."""
+    of: "External | Value | None" = None
+    """What it is a member or the result of."""
+    file: str = ""
+    call: int = 0
+    """For a result, the call in `file` that gave it."""
+    holder: str = ""
+    """For a value that is known only by its type, the parameter or variable that has it."""
+
+    def chain(self) -> Iterator["External"]:
+        """Itself, and all that it was reached through."""
+        link: External | Value | None = self
+        while isinstance(link, External):
+            yield link
+            link = link.of
+
+    def owner(self) -> Value | None:
+        """The repository's class, instance or function at the start of the chain."""
+        *_, first = self.chain()
+        return cast(Value | None, first.of)
+
+    def shown(self) -> str:
+        """Its name for users, in which an instance is spelled as its class."""
+        name = self.name.removesuffix("()")
+        return _CONSTRUCTED.sub(r"\1", name) if "(" in name else name
+
+
+Externals = tuple[External, ...]
+
+
+def parameter_id(file: str, function: f.Definition, position: int) -> str:
+    return f"{file}::{function.key}({position})"
+
+
+def _merged(groups: Iterable[Externals]) -> Externals:
+    found = tuple(external for group in groups for external in group)
+    return found if len(found) < 2 else tuple(dict.fromkeys(found))[:_MAX_FOUND]
+
+
+def _members(holders: Externals, name: str, of: Value | None = None) -> Externals:
+    if name.startswith("<"):
+        return holders
+    return tuple(
+        External(f"{holder.name}.{name}", of or holder)
+        for holder in holders
+        if len(holder.name) < _MAX_NAME
+    )
+
+
+class ExternalNames(Part):
+    def _ask(self, *question: Any) -> Externals:
+        return cast(Externals, self.ask(*question))
+
+    def of(self, file: str, expression: int) -> Externals:
+        """The external things that an expression may be."""
+        if expression <= f.NOTHING or type(self.facts[file].expressions[expression]) is f.String:
+            return ()
+        return self._ask(ExternalNames._of, self, file, expression)
+
+    def of_all(self, file: str, expressions: Iterable[int]) -> Externals:
+        return _merged([self.of(file, expression) for expression in expressions])
+
+    def _of(self, file: str, expression: int) -> Externals:
+        node = self.facts[file].expressions[expression]
+        match node:
+            case f.Attribute(of, name):
+                return self._attribute(file, expression, of, name)
+            case f.Slot(owner, name):
+                return self._bound(file, owner, name)
+            case f.Call():
+                return self._result(file, expression, node)
+            case f.Imported(module, name):
+                return self._imported(file, expression, module, name)
+            case f.Instance(of) | f.Item(of, "unwrap" | "enter"):
+                return self.of(file, of)
+            case f.Either(options) | f.Collection("promise" | "stream", options):
+                return self.of_all(file, options)
+            case f.Argument(function, position):
+                definition = self.read(file, function)
+                holder = parameter_id(file, definition, position)
+                parameter = definition.parameters[position]
+                typed = self._typed(file, parameter.declared, holder)
+                return typed or self.of(file, parameter.default or f.UNKNOWN)
+            case f.Lookup():
+                return self._looked_up(file, expression, node)
+            case f.Free():
+                return self._free(file, expression, node)
+            case f.Ref():
+                return self._held(self.evaluate(file, expression))
+        return ()
+
+    def _bound(self, file: str, owner: int, name: str) -> Externals:
+        return self.of_all(file, self.read(file, owner, name).members.get(name, ()))
+
+    def _held(self, values: Values) -> Externals:
+        return _merged([self._given_by(x.file, x.index) for x in values if x.kind == v.VARIABLE])
+
+    def _given_by(self, file: str, index: int) -> Externals:
+        return self._ask(ExternalNames._contents, self, file, index)
+
+    def _contents(self, file: str, index: int) -> Externals:
+        """What a variable holds or a function returns. A type says more, but for which router."""
+        definition = self.read(file, index, RESULT)
+        made = self.of_all(file, definition.results)
+        table = self.resolver.table
+        routers = tuple(x for x in made if table.first(shapes.Router, x.name))
+        return (
+            routers or self._typed(file, definition.declared, f"{file}::{definition.key}") or made
+        )
+
+    def _typed(self, file: str, declared: int, holder: str) -> Externals:
+        found = self.of(file, declared)
+        return tuple(x if x.call else External(x.name, holder=holder) for x in found)
+
+    def _imported(self, file: str, expression: int, module: str, name: str) -> Externals:
+        if self.names.is_outside(file, module):
+            module = module.removeprefix("node:")
+            return (External(f"{module}.{name}" if name not in ("", "default") else module),)
+        if module == f.FIXTURES and not v.is_known(self.evaluate(file, expression)):
+            return (External(f"{module}.{name}"),)
+        found = [self._in_holder(m, name or f.WHOLE) for m in self.names.modules(file, module)]
+        return _merged(found) or self._held(self.evaluate(file, expression))
+
+    def _in_holder(self, holder: Value, name: str) -> Externals:
+        if holder.kind == v.MODULE:
+            exports = self.facts[holder.file].exports
+            found = self._bound(holder.file, exports, name)
+            return found or (
+                self._bound(holder.file, exports, f.WHOLE) if name == "default" else ()
+            )
+        return self._bound(holder.file, holder.index, name) if holder.kind == v.OBJECT else ()
+
+    def _attribute(self, file: str, expression: int, of: int, name: str) -> Externals:
+        values = self.evaluate(file, expression)
+        if any(value.kind < v.FOLDER for value in values):
+            return self._held(values)
+        receivers = self.concrete(self.evaluate(file, of))
+        outside = self.of(file, of)
+        if outside and isinstance(outside[0].of, Value) and outside[0].call:
+            return _members(outside, name)  # an instance of a subclass, whose making matters
+        found = [
+            self._lacking(receiver, name) for receiver in receivers if receiver.kind < v.FOLDER
+        ]
+        return _merged(found) or _members(outside, name)
+
+    def _lacking(self, receiver: Value, name: str) -> Externals:
+        """A member that something of the repository has from outside."""
+        if receiver.kind in v.CLASS_LIKE:
+            return _members(self.bases(receiver), name, receiver)
+        if receiver.kind == v.FUNCTION:
+            decorators = self.read(receiver.file, receiver.index).decorators
+            return _members(self.of_all(receiver.file, decorators), name, receiver)
+        return self._in_holder(receiver, name)
+
+    def bases(self, cls: Value) -> Externals:
+        """The external bases of a class and of its ancestors."""
+        return self._ask(ExternalNames._bases, self, cls.file, cls.index)
+
+    def _bases(self, file: str, index: int) -> Externals:
+        ancestors = self.classes.ancestry(Value(v.CLASS, file, index))
+        found = [
+            External(base.name)
+            for ancestor in ancestors
+            if ancestor.kind == v.CLASS
+            for body in self.classes.bodies(ancestor)
+            for base in self.of_all(body.file, self.read(body.file, body.index).bases)
+        ]
+        return tuple(dict.fromkeys(found))
+
+    def _result(self, file: str, expression: int, call: f.Call) -> Externals:
+        found: list[Externals] = []
+        for callee in self.of(file, call.callee):
+            rule = self.resolver.table.first(shapes.Gives, callee.name)
+            if rule and rule.form == "instance" and rule.source == shapes.FIRST and call.arguments:
+                found.append(self.of(file, call.arguments[0]))
+            elif len(callee.name) < _MAX_NAME:
+                found.append((External(f"{callee.name}()", callee, file, expression),))
+        for ours in () if found else self.concrete(self.evaluate(file, call.callee)):
+            if ours.kind == v.FUNCTION:
+                found.append(self._given_by(ours.file, ours.index))
+            elif ours.kind == v.CLASS:
+                bases = self.bases(ours)
+                found.append(tuple(External(f"{b.name}()", ours, file, expression) for b in bases))
+        return _merged(found)
+
+    def _free(self, file: str, expression: int, node: f.Free) -> Externals:
+        values = self.evaluate(file, expression)
+        search = self.read(file, node.owner)
+        if values != v.ONLY_EXTERNAL or search.name != f.SEARCH:
+            return self._held(values)
+        # Of several packages it is taken to be in the last, which is the outermost.
+        places = [self.facts[file].expressions[place] for place in search.stars]
+        if search.stars and not isinstance(places[0], f.Package):
+            return _members(self.of(file, search.stars[0]), node.name)
+        package = next((p.name for p in reversed(places) if isinstance(p, f.Package)), "")
+        return (External(".".join([*re.findall(r"\w+", package), node.name])),)
+
+    def _looked_up(self, file: str, expression: int, node: f.Lookup) -> Externals:
+        values = self.evaluate(file, expression)
+        if any(value.kind < v.OPAQUE for value in values):
+            return self._held(values)
+        if node.of is not None:
+            return self._attribute(file, expression, node.of, node.name)
+        if imported := self._bound(file, 0, node.name):
+            return imported
+        is_type = node.wants in ("type", "new") or node.name[:1].isupper()
+        return (External(node.name),) if is_type and v.is_known(values) else ()

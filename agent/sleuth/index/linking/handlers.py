@@ -1,0 +1,159 @@
+"""What serves a route: a function, or the members of a class, with the guards that they carry."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sleuth.index import facts as f
+from sleuth.index.linking import shapes
+from sleuth.index.linking import values as v
+from sleuth.index.linking.fingerprints import NAMES, RESULT
+from sleuth.index.linking.matches import (
+    Match,
+    Place,
+    decorators,
+    instances,
+    nearest_scope,
+    spelled,
+)
+from sleuth.index.linking.resolver import Resolver
+from sleuth.index.linking.routes import join
+from sleuth.index.linking.shapes import FIRST, Arg
+from sleuth.index.linking.strings import texts
+from sleuth.index.linking.values import Value
+
+_MAX_WRAPPERS = 4
+
+
+class Served(NamedTuple):
+    methods: tuple[str, ...] = ()
+    """Empty if the handler does not say."""
+    path: str = ""
+    """What it adds to the path that it is registered under."""
+    handler: str = ""
+    guards: tuple[str, ...] = ()
+
+
+class Handlers:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+
+    def at(self, place: Place, member: str = "", depth: int = 0) -> list[Served]:
+        """For the expression that a route is given as its handler."""
+        resolver = self._resolver
+        for made in resolver.externals.of(*place):
+            if made.call and (rule := resolver.table.first(shapes.Views, made.name)):
+                return list(self.views(rule, Match.of(resolver, made))) or [Served()]
+        node = resolver.facts[place[0]].expressions[place[1]]
+        if isinstance(node, f.Call) and depth < _MAX_WRAPPERS:
+            # `login_required(view)` guards the view; `make_handler(db)` is the handler's home.
+            wrapper = tuple(spelled(resolver, place[0], node.callee))
+            for argument in node.arguments[:1]:
+                inner = self.at((place[0], argument), member, depth + 1)
+                if inner[0].handler:
+                    return [one._replace(guards=wrapper + one.guards) for one in inner]
+            place = place[0], node.callee
+        if isinstance(node, f.Collection) and len(node.items) == 2:  # a class and a method's name
+            member = next(iter(texts(resolver, place[0], node.items[1])), "")
+            place = place[0], node.items[0]
+        named = resolver.evaluate(*place)
+        for value in resolver.concrete(named):
+            if value.kind == v.CLASS:
+                value = next(iter(resolver.member(instances((value,))[0], member)), value)  # noqa: PLW2901
+            if value.kind in (v.FUNCTION, v.CLASS):
+                return [self.function(value)]
+        wrapping = [
+            value
+            for value in named
+            if value.kind == v.VARIABLE and not depth and resolver.scope_id(value)
+        ]
+        return [self.function(wrapping[0]) if wrapping else Served()]
+
+    def function(self, handler: Value) -> Served:
+        resolver = self._resolver
+        methods = [
+            method
+            for mark in decorators(resolver, handler)
+            if resolver.table.first(shapes.Methods, mark.callee.name)
+            for method in mark.methods(FIRST)
+        ]
+        guards = self._decorators(handler)
+        parent = resolver.definition(handler).parent
+        if parent > 0 and resolver.facts[handler.file].definitions[parent].role == f.CLASS:
+            guards = self._decorators(Value(v.CLASS, handler.file, parent)) + guards
+        return Served(tuple(methods), "", nearest_scope(resolver, handler), guards)
+
+    def _decorators(self, value: Value) -> tuple[str, ...]:
+        """Those that neither make the route nor only describe it."""
+        resolver = self._resolver
+        return tuple(
+            name
+            for written in resolver.read(value.file, value.index).decorators
+            if not any(
+                resolver.table.on(x.name) for x in resolver.externals.of(value.file, written)
+            )
+            for name in spelled(resolver, value.file, written)
+        )
+
+    def views(self, rule: shapes.Views, match: Match) -> Iterator[Served]:
+        resolver = self._resolver
+        for cls in instances(match.values(rule.cls)):
+            bases = [shapes.last_name(base.name) for base in resolver.externals.bases(cls)]
+            inherited = {name for base in bases for name in rule.inherited.get(base, "").split()}
+            guards = self._listed_guards(rule, cls)
+            chosen = self._chosen(match)
+            for methods, path, name in chosen or rule.actions:
+                own = [m for m in resolver.member(cls, name) if m.kind == v.FUNCTION]
+                if own or chosen or name in inherited:
+                    served = self.function(own[0] if own else cls)
+                    yield Served((*methods.split(),), path, served.handler, guards + served.guards)
+            if rule.extra:
+                yield from self._extra_actions(rule, cls, guards)
+
+    def _chosen(self, match: Match) -> list[shapes.Action]:
+        """The actions in a map of methods to members, as in `as_view({"get": "list"})`."""
+        resolver = self._resolver
+        return [
+            (method.upper(), "", name)
+            for file, given in match.places(FIRST)
+            if isinstance(node := resolver.facts[file].expressions[given], f.Collection)
+            for key, item in zip(node.keys, node.items, strict=False)
+            for method in texts(resolver, file, key)
+            for name in texts(resolver, file, item)
+        ]
+
+    def _listed_guards(self, rule: shapes.Views, cls: Value) -> tuple[str, ...]:
+        resolver, found = self._resolver, []
+        for name in rule.guards:
+            for variable in resolver.member(cls, name)[:1]:
+                if variable.kind == v.VARIABLE:
+                    results = resolver.read(variable.file, variable.index, RESULT).results
+                    lists = (", ".join(spelled(resolver, variable.file, r)) for r in results)
+                    found.append(f"{name}=[{'] or ['.join(lists)}]")
+        return tuple(found)
+
+    def _extra_actions(
+        self, rule: shapes.Views, cls: Value, guards: tuple[str, ...]
+    ) -> Iterator[Served]:
+        resolver = self._resolver
+        ancestors = [a for a in resolver.classes.ancestry(cls) if a.kind == v.CLASS]
+        names = [name for a in ancestors for name in resolver.read(a.file, a.index, NAMES).members]
+        for name in dict.fromkeys(names):
+            for method in resolver.member(cls, name)[:1]:
+                for mark in decorators(resolver, method) if method.kind == v.FUNCTION else ():
+                    if shapes.matches(rule.extra, mark.callee.name):
+                        yield self._extra_action(rule, mark, name, guards)
+
+    def _extra_action(
+        self, rule: shapes.Views, mark: Match, name: str, guards: tuple[str, ...]
+    ) -> Served:
+        assert mark.decorated
+        methods, of_item, path = rule.extra_arguments
+        for listing in rule.guards:
+            for place in mark.places(Arg(keywords=listing)):
+                own = f"{listing}=[{', '.join(spelled(self._resolver, *place))}]"
+                guards = (*(g for g in guards if not g.startswith(f"{listing}=")), own)
+        written = rule.clean(next(iter(mark.texts(path)), name))
+        under = rule.item if mark.texts(of_item) == (f.TRUE,) else ""
+        served = self.function(mark.decorated)
+        allowed = mark.methods(methods) or ("GET",)
+        return Served(allowed, join(under, f"{written}/"), served.handler, guards + served.guards)

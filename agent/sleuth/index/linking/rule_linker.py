@@ -1,0 +1,403 @@
+"""Names one file's external uses, and applies the frameworks' rules to them.
+
+As for plain code, the first pass needs only facts and gives posts. The second reads what all
+files have posted: the routes, and the handlers under each key.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from posixpath import splitext
+from typing import NamedTuple
+
+from sleuth.graph import Edge, EdgeKind, Entry, EntryKind, ExternalUse
+from sleuth.index import facts as f
+from sleuth.index.linking import shapes
+from sleuth.index.linking import values as v
+from sleuth.index.linking.board import ROUTES_READ, Boards, Post, Registered, key_read
+from sleuth.index.linking.externals import External, Externals
+from sleuth.index.linking.finder import by_distance
+from sleuth.index.linking.matches import Match, by_path, decorators, instances, nearest_scope
+from sleuth.index.linking.memo import Read, TooDeepError
+from sleuth.index.linking.resolver import Resolver
+from sleuth.index.linking.route_finder import RouteFinder
+from sleuth.index.linking.routes import Requested, join, requested
+from sleuth.index.linking.strings import HOLE, texts
+from sleuth.index.linking.values import Value, Values
+
+_KINDS: dict[int, EdgeKind] = {
+    f.CALLS: "calls",
+    f.READS: "references",
+    f.NAMES_TYPE: "references",
+    f.IMPORTS: "imports",
+}
+
+
+class _At(NamedTuple):
+    """Where a use stands."""
+
+    source: str
+    line: int
+
+
+class RuleLinker:
+    def __init__(self, path: str, resolver: Resolver) -> None:
+        self.edges: dict[Edge, None] = {}
+        self.externals: dict[ExternalUse, None] = {}
+        self.entries: dict[Entry, None] = {}
+        self.explained: set[tuple[str, str, int]] = set()
+        """The source, name and line of each site that a rule has resolved."""
+        self._path = path
+        self._resolver = resolver
+        self._table = resolver.table
+        self._is_test = resolver.facts[path].is_test
+        self._found: dict[int, Externals] = {}
+        self._lines: dict[int, int] = {}
+        self._routes = RouteFinder(path, resolver, self._lines)
+        self._registered: dict[Registered, None] = {}
+        self._sent: dict[tuple[str, _At, str], None] = {}
+        self._requests: dict[tuple[Requested, _At, str, bool], None] = {}
+
+    # The first pass
+
+    def first_pass(self, uses: list[f.Use], plain: set[tuple[int, int]]) -> list[Post]:
+        """`plain` has how and which expression of each use that went to a function or a class."""
+        resolver, path = self._resolver, self._path
+        facts = resolver.facts[path]
+        ids = [path, *(f"{path}::{definition.key}" for definition in facts.definitions[1:])]
+        uses = sorted(uses, key=lambda use: use[3])
+        self._lines.update((e, line) for how, _, e, line in reversed(uses) if how == f.CALLS)
+        continued = _continued(facts, uses)
+        for how, user, expression, line in uses:
+            is_plain = (how, expression) in plain
+            if how != f.CALLS and (is_plain or how == f.CALLS_IMPLICITLY):
+                continue
+            if how == f.READS and (
+                (expression, line) in continued or not _is_path(facts, expression)
+            ):
+                continue
+            try:
+                self._use(how, expression, _At(ids[user], line), is_plain)
+            except TooDeepError:
+                continue
+        for index, definition in enumerate(facts.definitions):
+            if definition.decorators or definition.bases:
+                with suppress(TooDeepError):
+                    self._definition(index, definition)
+        with suppress(TooDeepError):
+            self._whole_file(facts)
+        routes = dict.fromkeys(found.route for found in self._routes.routes)
+        return [*routes, *self._routes.mounts, *self._registered]
+
+    def _use(self, how: int, expression: int, at: _At, is_plain: bool) -> None:
+        resolver, path = self._resolver, self._path
+        node = resolver.facts[path].expressions[expression]
+        if how == f.SPELLS_PATH:
+            self._dotted_path(expression, at)
+        elif how != f.CALLS or not isinstance(node, f.Call):
+            self._note(_KINDS[how], self._externals(expression), at)
+        elif is_plain:
+            if node.arguments and self._table.all(shapes.Router):
+                self._routes.pass_routers(node, at.line)
+        else:
+            self._call(node, at)
+
+    def _externals(self, expression: int) -> Externals:
+        if (found := self._found.get(expression)) is None:
+            found = self._found[expression] = self._resolver.externals.of(self._path, expression)
+        return found
+
+    def _note(self, kind: EdgeKind, found: Externals, at: _At) -> None:
+        if len(found) > 1 and found[0].owner():
+            return  # any one of several bases may have the member
+        for external in found:
+            for rule in self._table.all(shapes.Settings):
+                if external.name.startswith(f"{rule.on}."):
+                    self._setting(rule, external.name.removeprefix(f"{rule.on}."), at)
+            name = external.shown()
+            if not external.call and not external.holder and name.count("(") < 2 and name[0] != "<":
+                self.externals[ExternalUse(kind, at.source, name, at.line)] = None
+
+    def _call(self, call: f.Call, at: _At) -> None:
+        resolver, path = self._resolver, self._path
+        found = self._externals(call.callee)
+        self._note("calls", found, at)
+        before = len(self.edges)
+        for callee in found:
+            for rule in self._table.on(callee.name):
+                # What a call gives has the name of the callee, but not its rules.
+                if not callee.call or isinstance(rule, shapes.Request):
+                    self._apply(rule, Match(resolver, callee, path, call), at)
+            for service in self._table.all(shapes.Service):
+                if stub := re.fullmatch(service.stub, callee.name):
+                    self._sent[f"route {stub[1]}/{stub[2]}", at, service.name] = None
+        written = resolver.facts[path].expressions[call.callee]
+        if self._table.all(shapes.Accessors):
+            for field, name in resolver.rule_values.accessed(path, written):
+                self._link("references", (field,), at, name)
+        if len(self.edges) > before:
+            self.explained.add((at.source, getattr(written, "name", ""), at.line))
+
+    def _apply(self, rule: shapes.Rule, match: Match, at: _At) -> None:
+        match rule:
+            case shapes.Runs():
+                self._link(
+                    "calls", self._run(match.values(rule.source), rule.member), at, rule.name
+                )
+            case shapes.NamesMembers():
+                self._link("references", self._named_members(rule, match), at, rule.name)
+            case shapes.Registers():
+                self._register(rule, match, at)
+            case shapes.Sends():
+                for key, _ in self._keys(rule, match):
+                    self._sent[f"{rule.kind} {key}", at, rule.name] = None
+            case shapes.Request():
+                for url in match.texts(rule.url):
+                    default = "ANY" if match.places(rule.methods) else "GET"
+                    for method in match.methods(rule.methods) or (default,):
+                        if request := requested(method, url):
+                            self._requests[request, at, rule.name, rule.has_base] = None
+            case shapes.Route():
+                self._routes.route(rule, match, at.source, at.line)
+            case shapes.Views():
+                self._routes.views(rule, match, at.source, at.line)
+            case shapes.Mount():
+                self._routes.mount(rule, match, at.line)
+
+    def _link(self, kind: EdgeKind, targets: Values, at: _At, rule: str) -> None:
+        for target in targets:
+            if target.kind < v.FOLDER and (scope := self._resolver.scope_id(target)):
+                self.edges[Edge(kind, at.source, scope, at.line, rule=rule)] = None
+
+    def _run(self, values: Values, member: str) -> Values:
+        if member:
+            found = [self._resolver.member(self._as_instance(x), member) for x in values]
+            values = v.union(found)
+        return tuple(value for value in values if value.kind in (v.FUNCTION, v.CLASS))
+
+    def _as_instance(self, value: Value) -> Value:
+        """A class's own side, as Ruby has one, stands for the class."""
+        if value.kind not in v.CLASS_LIKE:
+            return value
+        definition = self._resolver.definition(value)
+        is_side = definition.name == f.CLASS_SIDE
+        return Value(v.INSTANCE, value.file, definition.parent if is_side else value.index)
+
+    def _named_members(self, rule: shapes.NamesMembers, match: Match) -> Values:
+        resolver = self._resolver
+        if rule.by == "keywords":
+            names = [keyword.partition(rule.separator)[0] for keyword in match.call.keywords]
+        else:
+            places = match.rest(shapes.FIRST) + match.places(shapes.Arg(keywords=rule.keywords))
+            names = [text for place in places for text in texts(resolver, *place)]
+        owners = [self._as_instance(owner) for owner in match.values("owner")]
+        return v.union([resolver.member(owner, name) for owner in owners for name in names])
+
+    def _setting(self, rule: shapes.Settings, members: str, at: _At) -> None:
+        resolver, name = self._resolver, members.partition(".")[0]
+        modules = resolver.ask(_settings_modules, resolver, rule.file, rule.marker)
+        self._link(
+            "references", v.union([resolver.member(m, name) for m in modules]), at, rule.name
+        )
+
+    def _dotted_path(self, expression: int, at: _At) -> None:
+        resolver, path = self._resolver, self._path
+        for rule in self._table.all(shapes.DottedPaths):
+            for text in texts(resolver, path, expression):
+                found = by_path(resolver, path, text)
+                self._link("references", found, at, rule.name)
+                for handler in (x for x in found if x.kind == v.FUNCTION and not self._is_test):
+                    for key in self._keys_of_item(expression):
+                        if kind := rule.entries.get(key):
+                            self._enter(kind, text, resolver.scope_id(handler), at.line, rule)
+
+    def _keys_of_item(self, item: int) -> Iterator[str]:
+        for node in self._resolver.facts[self._path].expressions:
+            if isinstance(node, f.Collection) and node.keys and item in node.items:
+                yield from texts(self._resolver, self._path, node.keys[node.items.index(item)])
+
+    # Handlers under a key
+
+    def _enter(
+        self, kind: EntryKind, name: str, handler: str, line: int, rule: shapes.Rule
+    ) -> None:
+        if not self._is_test:
+            self.entries[Entry(kind, name, handler or None, self._path, line, rule.name)] = None
+
+    def _post(
+        self, kind: EntryKind, key: tuple[str, str], handler: str, line: int, rule: shapes.Rule
+    ) -> None:
+        self._enter(kind, key[1], handler, line, rule)
+        if handler:
+            self._registered[Registered(f"{kind} {key[0]}", handler, self._is_test)] = None
+
+    def _identity(self, external: External | Value | None) -> tuple[str, str]:
+        """What tells an object from all others, and its name for users."""
+        resolver = self._resolver
+        if not isinstance(external, External):
+            return (resolver.classes.identity(external), "") if external else ("", "")
+        if isinstance(external.of, Value) and external.call:
+            return self._identity(external.of)
+        label = Match.of(resolver, external).call.label
+        name = shapes.last_name(label or external.name)
+        return external.holder or f"{external.file}::{label or external.name}", name
+
+    def _keys(self, rule: shapes.Registers | shapes.Sends, match: Match) -> list[tuple[str, str]]:
+        if rule.key == "owner":
+            return [self._identity(match.callee.of)]
+        if not isinstance(rule.key, shapes.Arg):
+            return []
+        resolver = self._resolver
+        owner = self._identity(match.callee.of)[0] if rule.per_owner else ""
+        if named := [text for text in match.texts(rule.key) if HOLE not in text]:
+            return [(owner + text, text) for text in named]
+        if classes := instances(match.values(rule.key)):
+            return [self._class_key(cls) for cls in classes]
+        places = match.places(rule.key)
+        for file, expression in places[:1]:
+            if isinstance(node := resolver.facts[file].expressions[expression], f.Collection):
+                places = [(file, item) for item in node.items]
+        return [self._identity(x) for place in places for x in resolver.externals.of(*place)]
+
+    def _class_key(self, cls: Value) -> tuple[str, str]:
+        return self._resolver.classes.identity(cls), self._resolver.definition(cls).name
+
+    def _register(self, rule: shapes.Registers, match: Match, at: _At) -> None:
+        resolver = self._resolver
+        for handler in match.values(rule.handler):
+            if handler.kind != v.FUNCTION:
+                continue
+            definition, keys = resolver.read(handler.file, handler.index), self._keys(rule, match)
+            if not keys and rule.key == "parameter":
+                declared = tuple(parameter.declared for parameter in definition.parameters[:1])
+                classes = instances(resolver.evaluate_all(handler.file, declared))
+                keys = [self._class_key(cls) for cls in classes]
+            if not keys and rule.per_owner:
+                continue
+            for key in keys or [(definition.name, definition.name)]:
+                self._post(rule.kind, key, nearest_scope(resolver, handler), at.line, rule)
+
+    # Definitions and files
+
+    def _definition(self, index: int, definition: f.Definition) -> None:
+        resolver, path = self._resolver, self._path
+        value = resolver.symbol(path, index)
+        at = _At(nearest_scope(resolver, value), definition.line)
+        around = nearest_scope(resolver, Value(v.OBJECT, path, max(definition.parent, 0)))
+        for mark in decorators(resolver, value):
+            for rule in self._table.on(mark.callee.name):
+                if getattr(rule, "handler", None) == "decorated":
+                    self._apply(rule, mark, at._replace(source=around))
+        if definition.role != f.CLASS or not definition.bases or not definition.flags & f.SCOPE:
+            return
+        for base in definition.bases:
+            self._note("inherits", resolver.externals.of(path, base), at)
+        for outside in resolver.externals.bases(value):
+            if subclass := self._table.first(shapes.Subclass, outside.name):
+                self._subclass(subclass, value, at)
+            for service in self._table.all(shapes.Service):
+                if server := re.fullmatch(service.server, outside.name):
+                    self._serve(service, server[1], value)
+
+    def _subclass(self, rule: shapes.Subclass, cls: Value, at: _At) -> None:
+        found = re.search(rule.file, self._path)
+        methods = self._run((cls,), rule.method)
+        if found and (methods or rule.file):
+            name = found[1] if rule.file else self._resolver.definition(cls).name
+            handler = nearest_scope(self._resolver, methods[0] if methods else cls)
+            self._post(rule.kind, (name, name), handler, at.line, rule)
+
+    def _serve(self, rule: shapes.Service, service: str, cls: Value) -> None:
+        resolver = self._resolver
+        for method in v.union(resolver.all_members(cls)):
+            if method.kind == v.FUNCTION and method.file == self._path:
+                definition = resolver.definition(method)
+                if definition.name[:1].isupper():
+                    key = f"{service}/{definition.name}"
+                    handler = resolver.scope_id(method)
+                    self._post("route", (key, f"RPC /{key}"), handler, definition.line, rule)
+
+    def _whole_file(self, facts: f.Facts) -> None:
+        for listed in self._table.all(shapes.Listed)[:1]:
+            self._routes.listed(listed)
+        for by_file in self._table.all(shapes.FileRoutes):
+            self._routes.file_routes(by_file)
+        for main in self._table.all(shapes.Main):
+            if main.text and f.String((main.text,)) in facts.expressions:
+                self._enter("main", self._path, self._path, 1, main)
+            for d in facts.definitions if main.function else ():
+                if d.name == main.function and d.role == f.FUNCTION and d.flags & f.SCOPE:
+                    self._enter("main", self._path, f"{self._path}::{d.key}", d.line, main)
+
+    # The second pass
+
+    def second_pass(self, boards: Boards) -> set[Read]:
+        """Gives what it read of the boards."""
+        reads = {key_read(key) for key, _, _ in self._sent}
+        for key, at, rule in self._sent:
+            for post in boards.registered(key):
+                if self._is_test or not post.is_test:
+                    self.edges[Edge("calls", at.source, post.handler, at.line, rule=rule)] = None
+        if self._requests or self._routes.routes:
+            reads.add(ROUTES_READ)
+        for request, at, rule, has_base in self._requests:
+            self._request(boards, request, at, rule, has_base)
+        for route, line, rule, guards in () if self._is_test else self._routes.routes:
+            for path, outer in boards.routes.paths(route):
+                name, all_guards = (
+                    f"{','.join(route.methods)} {path}",
+                    dict.fromkeys(outer + guards),
+                )
+                entry = Entry(
+                    "route", name, route.handler or None, self._path, line, rule, tuple(all_guards)
+                )
+                self.entries[entry] = None
+            if route.handler and route.handler.partition("::")[0] != self._path:
+                self.edges[Edge("references", route.source, route.handler, line, rule=rule)] = None
+        return reads
+
+    def _request(
+        self, boards: Boards, request: Requested, at: _At, rule: str, has_base: bool
+    ) -> None:
+        handlers = boards.routes.handlers(request, at.source, self._is_test)
+        if handlers is None and has_base and request.path[0] != HOLE:
+            based = request._replace(path=join(HOLE, request.path))
+            handlers = boards.routes.handlers(based, at.source, self._is_test)
+        if not handlers:
+            self.externals[ExternalUse("calls", at.source, str(request), at.line)] = None
+            return
+        for handler in handlers:
+            is_sure = len(handlers) == 1
+            edge = Edge(
+                "calls", at.source, handler, at.line, "resolved" if is_sure else "dispatch", rule
+            )
+            self.edges[edge] = None
+
+
+def _continued(facts: f.Facts, uses: list[f.Use]) -> set[tuple[int, int]]:
+    """Each expression that is only the start of a longer name, as `os` is in `os.sep`, by line."""
+    found = set()
+    for how, _, expression, line in uses:
+        node = facts.expressions[expression]
+        if type(node) is f.Call and how == f.CALLS:
+            node = facts.expressions[node.callee]
+        if type(node) is f.Attribute:
+            found.add((node.of, line))
+    return found
+
+
+def _is_path(facts: f.Facts, expression: int) -> bool:
+    """Whether it is a dotted name, rather than a field of some object."""
+    node = facts.expressions[expression]
+    while isinstance(node, f.Attribute | f.Lookup) and node.of is not None:
+        node = facts.expressions[node.of]
+    return isinstance(node, f.Slot | f.Imported | f.Free | f.Lookup)
+
+
+def _settings_modules(resolver: Resolver, file: str, marker: str) -> Values:
+    stem, suffix = splitext(file)
+    repository = resolver.repository
+    inside = [path for folder in repository.named(stem) for path in repository.children(folder)]
+    paths = [path for path in repository.named(stem + suffix) + inside if path.endswith(suffix)]
+    modules = [Value(v.MODULE, path) for path in by_distance(paths, "") if repository.has(path)]
+    return tuple(module for module in modules if resolver.member(module, marker))
