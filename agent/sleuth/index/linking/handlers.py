@@ -58,7 +58,7 @@ class Handlers:
         named = resolver.evaluate(*place)
         for value in resolver.concrete(named):
             if value.kind == v.CLASS:
-                value = next(iter(resolver.member(instances((value,))[0], member)), value)  # noqa: PLW2901
+                value = next(iter(resolver.member(instances((value,))[0], member)), value)
             if value.kind in (v.FUNCTION, v.CLASS):
                 return [self.function(value)]
         wrapping = [

@@ -81,7 +81,7 @@ class Runs(Rule):
 
 @dataclass(frozen=True)
 class NamesMembers(Rule):
-    """This call's strings name methods of the class around it, or its keywords the owner's fields."""
+    """This call's strings, or its keywords, name members of its owner."""
 
     by: Literal["strings", "keywords"] = "strings"
     separator: str = "__"
@@ -117,7 +117,7 @@ class Registers(Rule):
 
     kind: EntryKind = "job"
     key: Arg | Literal["owner", "parameter"] | None = None
-    """A string, an object, or the class of the first parameter. If it is absent, the handler's name serves."""
+    """A string, an object, or the first parameter's class. By default the handler's name."""
     handler: Source = "decorated"
     per_owner: bool = False
     """The key means something only on the object that it is registered with."""

@@ -3,7 +3,10 @@
 import atexit
 import logging
 import re
+import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -49,18 +52,37 @@ class Connection:
 
     def run(self, statement: str, **parameters: object) -> list[list[Any]]:
         """A statement that lost a race was rolled back whole, so it is safe to run again."""
+
+        def send() -> list[list[Any]]:
+            with self._driver.session(
+                database=self._database, fetch_size=-1, notifications_min_severity="OFF"
+            ) as session:
+                return session.run(f"CYPHER 5 {statement}", parameters).values()
+
         attempt = 1
         while True:
             try:
-                with self._driver.session(
-                    database=self._database, fetch_size=-1, notifications_min_severity="OFF"
-                ) as session:
-                    return session.run(f"CYPHER 5 {statement}", parameters).values()
+                return self._while_it_answers(send)
             except (exceptions.GqlError, OSError) as error:
                 if attempt == _ATTEMPTS or not _lost_a_race(error):
                     raise self._explained(error) from None
             time.sleep(0.05 * attempt)
             attempt += 1
+
+    def _while_it_answers(self, send: Callable[[], list[list[Any]]]) -> list[list[Any]]:
+        """A statement may take any time, as long as the server answers on another connection."""
+        rows: Future[list[list[Any]]] = Future()
+
+        def work() -> None:
+            try:
+                rows.set_result(send())
+            except BaseException as error:
+                rows.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        while not wait([rows], CONNECT_SECONDS).done:
+            self._driver.verify_connectivity()
+        return rows.result()
 
     def _check_version(self, driver: Driver) -> None:
         try:

@@ -38,6 +38,8 @@ _LISTED = "IN (SELECT value FROM json_each(?))"
 _OF_FILE = f"BETWEEN number * {ROWS_PER_FILE} AND (number + 1) * {ROWS_PER_FILE} - 1"
 _BM25 = f"bm25(search, {', '.join(str(WEIGHTS[field]) for field in Document._fields)})"
 # Were an index of the selection to drive this join, it would be walked once for each hit.
+_MATERIALIZED = "MATERIALIZED" if sqlite3.sqlite_version_info >= (3, 35) else ""
+"""Only a hint, which the SQLite of RHEL 9 cannot read."""
 _JOIN_HITS = "CROSS JOIN scopes NOT INDEXED ON row = +search.rowid"
 _USES = "NOT from_test AND source != target AND edges.kind != 'member_of'"
 _DETAILS = "line, certainty, rule, fits, passed_by"
@@ -196,7 +198,7 @@ class SqliteSnapshot:
         # Ties are broken by id, since rows depend on the order in which files were added. Only
         # the hits that reach the cut are looked up for that.
         rows = self._rows(
-            f"""WITH hits AS MATERIALIZED (
+            f"""WITH hits AS {_MATERIALIZED} (
                 SELECT search.rowid AS hit, -{_BM25} AS score FROM search {join}
                 WHERE search MATCH ? AND {condition}
             )

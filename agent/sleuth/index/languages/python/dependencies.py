@@ -18,7 +18,8 @@ _LISTS = re.compile(r"dependenc|requires|packages$")
 _NAME = re.compile(r"^\s*([A-Za-z0-9][\w.-]*)", re.MULTILINE)
 # Imports that share no word with the distribution that brings them, or that requires theirs.
 _BROUGHT_BY = {
-    "PIL": "pillow", "bs4": "beautifulsoup4", "cv2": "opencv", "sklearn": "scikit", "fitz": "pymupdf",
+    "PIL": "pillow", "bs4": "beautifulsoup4", "cv2": "opencv", "sklearn": "scikit",
+    "fitz": "pymupdf",
     "skimage": "scikit", "rest_framework": "djangorestframework", "pkg_resources": "setuptools",
     "MySQLdb": "mysqlclient", "starlette": "fastapi", "pydantic": "fastapi", "werkzeug": "flask",
     "jinja2": "flask", "click": "flask", "botocore": "boto3", "kombu": "celery",
@@ -59,7 +60,7 @@ def _from_lines(text: str) -> list[str]:
 
 
 def declares(top: str, importer: str, repository: Repository) -> bool | None:
-    """A distribution's name need only hold the import's, as `PyYAML` does. None if none is listed."""
+    """Its name need only hold the import's, as `PyYAML` does. None if nothing is declared."""
     declared: list[str] = []
     for folder in folders_around(importer):
         if repository.has(join(folder, "setup.py")):
