@@ -7,7 +7,7 @@ import pytest
 from sleuth.graph import File
 from sleuth.query.corpus import Corpus
 from sleuth.query.host import QueryHost
-from sleuth.query.ranking import Ranker
+from sleuth.search.ranking import Ranker
 from tests.research.test_deep import Team
 from tests.scripted import ANSWER, PROGRAM, Script
 

@@ -19,12 +19,16 @@ from sleuth.research.relations import (
     RelationQuestion,
     relation_in,
 )
+from sleuth.search.parts import quoted_strings
+from sleuth.search.ranking import is_catalogue
 from sleuth.store.protocol import Selection
 from sleuth.words import identifiers
 
-MAX_NAMES = 4
+MAX_NAMES = 8
+MAX_QUOTES = 4
 MAX_NAMESAKES = 3
 MAX_RARE_HITS = 20
+MAX_TEXT_HITS = 8
 NEIGHBOURS = 4
 TOP_K = 10
 
@@ -69,6 +73,8 @@ class _Opening:
         if not texts:
             return
         named = [self._show_named(name) for name in self._names(" ".join([question, *texts]))]
+        for quote in quoted_strings(question)[:MAX_QUOTES]:
+            self._show_text(quote)
         self._show_searches(texts)
         for found in [rows[0] for rows in named if len(rows) == 1][:2]:
             if found.scope.kind != "module":
@@ -166,13 +172,18 @@ class _Opening:
             self._host.show(Showing(found, [receipt]))
         return found
 
-    def _show_text(self, name: str) -> None:
+    def _show_text(self, text: str) -> None:
         if self._where:
             return  # grep cannot keep to the filters
-        receipt = self._host.look_up(plans.Grep(pattern=rf"\b{re.escape(name[:200])}\b"))
-        self._host.show(Showing(receipt.rows[:12], [receipt], around=1))
-        if receipt.total <= MAX_RARE_HITS:  # a rare name's first uses are what is asked about
-            for hit in (row for row in receipt.rows[:2] if isinstance(row, Hit)):
+        text = text[:200]
+        before, after = (r"\b" if re.match(r"\w", end) else "" for end in (text[0], text[-1]))
+        receipt = self._host.look_up(plans.Grep(pattern=before + re.escape(text) + after))
+        hits = [row for row in receipt.rows if isinstance(row, Hit)]
+        hits = [hit for hit in hits if not is_catalogue(hit.file)] or hits[:MAX_NAMESAKES]
+        hits.sort(key=lambda hit: (hit.scope.kind == "section", hit.scope.is_test))
+        self._host.show(Showing(hits[:MAX_TEXT_HITS], [receipt], around=1))
+        if len(hits) <= MAX_RARE_HITS:  # a rare text's first uses are what is asked about
+            for hit in hits[:2]:
                 self._host.evidence.add_scope(hit.scope, 0.9)
 
     def _scopes(self, *steps: plans.Step, start: list[str] | None = None) -> Receipt:
