@@ -1,3 +1,5 @@
+from sleuth.llm.protocol import Reply
+from sleuth.llm.usage import Usage
 from sleuth.research import dialogue
 from sleuth.research.approach import Approach
 from sleuth.research.budget import Budget
@@ -16,3 +18,11 @@ async def test_a_long_answer_streams_whole_without_being_parsed_for_each_chunk(m
     await talk.call("answer")
     assert "".join(event.text for event in events if event.type == "answer_text") == answer
     assert len(parsed) < 1_000
+
+
+def test_a_refusal_gives_the_providers_reason(scripted):
+    class Refuser(Script):
+        async def stream(self, request):
+            yield Reply("", "refused", Usage(), detail="cyber: No")
+
+    assert "The provider says: cyber: No." in scripted(Refuser()).ask("How?").notes[-1]

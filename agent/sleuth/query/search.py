@@ -1,7 +1,7 @@
 """Search: BM25 finds candidates, embeddings add and reorder, and `ranking` has the last word."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
@@ -34,6 +34,7 @@ class Ranked:
     hits: list[Found]
     regime: Regime
     notes: list[str]
+    runners_up: list[Found] = field(default_factory=list)
 
 
 def search(
@@ -112,9 +113,7 @@ class _Search:
         from sleuth.search.embedder import EmbeddingError
 
         try:
-            query = semantic.embed_query(
-                " ".join(words(step.text)) or step.text
-            )  # split, as gists are
+            query = semantic.embed_query(" ".join(words(step.text)) or step.text)  # as gists are
             among = None if selection == EVERYTHING else {s.id for s in snapshot.find(selection)}
             wider = semantic.nearest(snapshot, query, among, max(reranked, step.top_k))
             if wider is None and (step.mode == "semantic" or not scopes):

@@ -17,7 +17,7 @@ from sleuth.query.engine import SearchDefaults
 from sleuth.query.host import QueryHost
 from sleuth.query.render.page import Showing, numbered
 from sleuth.research.approach import Approach, Example, Resumed
-from sleuth.research.effort import BROAD, Effort, effort_for
+from sleuth.research.effort import BROAD, FOCUSED, Effort, effort_for
 from sleuth.research.opening import Focus, run_opening
 from sleuth.resources import render_prompt
 
@@ -89,7 +89,9 @@ class Background:
         """A follow-up is weighed as it would read alone, if that asks for more."""
         if self.approach.deep:
             return BROAD
-        efforts = map(effort_for, [question, *self.focus.rewrites[:1]])
+        efforts = [effort_for(text) for text in (question, *self.focus.rewrites[:1])]
+        if self.focus.attachments:
+            efforts.append(FOCUSED)  # a lookup's opening has no room for them
         return max(efforts, key=lambda effort: effort.opening)
 
     def open(self, host: QueryHost, question: str) -> None:

@@ -89,6 +89,7 @@ class Dialogue:
         self.calls: tuple[ToolCall, ...] = ()
         self.reply = Parsed("")
         self.finish: Finish = "empty"
+        self._detail = ""
         self.last_prose = ""
         self.parts: list[str] = []
         """What the model says that the question asks."""
@@ -129,7 +130,8 @@ class Dialogue:
     @property
     def fault(self) -> str:
         """What to say of the last reply, if it could not be used."""
-        return _FAULTS[self.finish]
+        detail = f" The provider says: {self._detail.rstrip('.')}." if self._detail else ""
+        return _FAULTS[self.finish] + detail
 
     def say(self, prompt: str, **values: object) -> None:
         text = render_prompt(prompt, data=as_data, **values)
@@ -164,6 +166,7 @@ class Dialogue:
     def _hear(self, reply: Reply, may_call: bool) -> None:
         usage = reply.usage
         self._budget.usage += usage
+        self._detail = reply.detail
         self.reply, self.finish = (
             parse_reply(reply.text, cut=reply.finish == "length"),
             reply.finish,

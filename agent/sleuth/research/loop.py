@@ -354,6 +354,7 @@ class Research:
             audience=self._settings.tenant_name,
             tone=self._settings.tone,
             role=self._role,
+            attachments=[attachment.name for attachment in background.focus.attachments],
             effort=self._budget.effort.name,
             parts=background.parts,
             missing=background.missing,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pydantic import JsonValue
 
 from sleuth.query import plans
+from sleuth.query.attachments import Attachment
 from sleuth.query.bounds import QueryError
 from sleuth.query.host import QueryHost
 from sleuth.query.render.page import Showing
@@ -49,6 +50,9 @@ class Focus:
     file: str | None = None
     selection: tuple[int, int] | None = None
     """The first and last line selected in `file`."""
+    attachments: Sequence[Attachment] = ()
+    folder: str = ""
+    """The user's current folder, relative to the root. Relative paths count from it."""
 
 
 def run_opening(host: QueryHost, question: str, focus: Focus | None = None) -> None:

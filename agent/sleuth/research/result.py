@@ -53,6 +53,8 @@ class Result(BaseModel):
     sandbox: str | None = None
     """The one that served the question; None if none was needed."""
     regime: str | None = None
+    revision: str | None = None
+    """The commit that was read in place of the working tree, if one was asked for."""
     notes: list[str] = []
     """What was skipped, cut, guessed or left unchecked."""
     programs: list[str] = Field(default=[], exclude=True)

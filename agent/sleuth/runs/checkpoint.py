@@ -1,10 +1,12 @@
 """Where a run stood when the model asked back. A reply goes on from it, in any process."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
 from sleuth.llm.protocol import Message
+from sleuth.query.attachments import Attachment
 from sleuth.query.plans import SearchMode
 from sleuth.research.approach import Approach, Resumed
 from sleuth.research.background import Background, Shown
@@ -24,6 +26,8 @@ class Checkpoint(BaseModel):
     mode: SearchMode = "hybrid"
     alpha: float | None = None
     filters: dict[str, JsonValue] = {}
+    attachments: list[Attachment] = []
+    folder: str = ""
 
 
 def checkpoint_of(
@@ -38,6 +42,8 @@ def checkpoint_of(
         mode=focus.mode,
         alpha=focus.alpha,
         filters=dict(focus.filters),
+        attachments=list(focus.attachments),
+        folder=focus.folder,
         messages=messages,
         shown=shown,
     )
@@ -46,8 +52,9 @@ def checkpoint_of(
 def continuation(asked: Result, reply: str) -> tuple[str, Background]:
     assert asked.ask, "only a run that asked back goes on"
     saved = Checkpoint.model_validate(asked.checkpoint)
+    focus = Focus(saved.rewrites, saved.mode, saved.alpha, saved.filters)
     return saved.question, Background(
-        Focus(saved.rewrites, saved.mode, saved.alpha, saved.filters),
+        replace(focus, attachments=saved.attachments, folder=saved.folder),
         shown=saved.shown,
         spent=asked.usage,
         approach=saved.approach,
