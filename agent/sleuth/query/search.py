@@ -1,7 +1,7 @@
 """Search: BM25 finds candidates, embeddings add and reorder, and `ranking` has the last word."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
@@ -34,7 +34,6 @@ class Ranked:
     hits: list[Found]
     regime: Regime
     notes: list[str]
-    runners_up: list[Found] = field(default_factory=list)
 
 
 def search(

@@ -125,13 +125,15 @@ class Background:
 
 def shown_so_far(host: QueryHost, citations: Iterable[Citation]) -> Shown:
     with host.evidence.including(host.earlier) as evidence:
+        # Revisions, packages and attachments are not open in the next turn.
+        own = [path for path, lines in evidence.lines.items() if lines and host.corpus.is_own(path)]
         files = {
             path: ShownFile(
                 digest=host.corpus.files[path].digest,
                 lines=_ranges(evidence.lines[path]),
                 folded=_ranges(evidence.folded[path]),
             )
-            for path in [p for p in evidence.lines if evidence.lines[p]][-MAX_FILES:]
+            for path in own[-MAX_FILES:]
         }
         cited = tuple(citation.sha for citation in citations if citation.sha)
         commits = {
