@@ -17,7 +17,8 @@ ENV PATH=/opt/sleuth/bin:$PATH
 COPY pyproject.toml constraints.txt /src/
 RUN python3 -m venv /opt/sleuth \
     && python3 -c "import tomllib; p = tomllib.load(open('/src/pyproject.toml', 'rb'))['project']; \
-print(*p['dependencies'], *p['optional-dependencies']['cluster'], sep='\n')" >/src/requirements.txt \
+print(*p['dependencies'], *(d for e in ('azure', 'bedrock', 'cluster') for d in p['optional-dependencies'][e]), \
+ sep='\n')" >/src/requirements.txt \
     && pip install --no-cache-dir -c /src/constraints.txt -r /src/requirements.txt
 
 FROM dependencies AS package

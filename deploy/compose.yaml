@@ -60,7 +60,7 @@ services:
     command: serve --host 0.0.0.0 --port 8000
     ports: ["${API_ADDRESS:-127.0.0.1}:${API_PORT:-8000}:8000"]
     stop_grace_period: 30s  # it drains for up to 25 s
-    healthcheck:
+    healthcheck: &ready
       <<: *checks
       # Readiness, so that `up --wait` waits for a worker too.
       test:
@@ -77,9 +77,10 @@ services:
 
   worker:
     <<: *sleuth
-    command: worker
+    command: worker --probe-port 8000
     deploy: {replicas: 2}
     stop_grace_period: 50s  # it finishes or hands back its jobs within 40 s
+    healthcheck: *ready
 
   postgres:
     image: ${POSTGRES_IMAGE:-postgres:17}

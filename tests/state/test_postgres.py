@@ -14,6 +14,7 @@ from sleuth.state.conversations import Carried, Conversations
 from sleuth.state.copying import copy_state
 from sleuth.state.postgres import PostgresDatabase
 from sleuth.state.protocol import StateError
+from sleuth.state.runs import Runs
 from sleuth.state.sqlite import SqliteDatabase
 from sleuth.state.tenants import Tenants, Terms
 from tests.state.test_tenants import populate, rows
@@ -113,3 +114,15 @@ def test_every_format_can_be_copied(path, target, tmp_path):
         copy_state(source, target)
         assert rows(target) == rows(source) | {"jobs": [], "job_files": []}
         assert any(rows(target).values())
+
+
+def test_copying_again_revives_nothing_that_was_deleted(source, target):
+    key = populate(source, "acme")
+    populate(source, "globex")
+    copy_state(source, target)
+    Tenants(target).remove("acme")
+    Runs(target, "globex").delete("r1")
+    before = rows(target)
+    Runs(source, "acme").start("r2", "/shop", "asked after the first copy", None)
+    assert {table.copied for table in copy_state(source, target)} == {0}
+    assert rows(target) == before and Tenants(target).identify(key)[0] is None

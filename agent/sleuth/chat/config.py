@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -69,8 +70,19 @@ class ConfigFile:
 class ConfigTable:
     """In the state, for a tenant and for processes that share a queue."""
 
-    def __init__(self, configs: Callable[[], Configs], home: Path | None, *, queued: bool) -> None:
-        """Until their first change the values are those in `home`, or with none the defaults."""
+    def __init__(
+        self,
+        configs: Callable[[], Configs],
+        home: Path | None,
+        *,
+        queued: bool,
+        models: Sequence[str] = ("*",),
+    ) -> None:
+        """Until their first change the values are those in `home`, or with none the defaults.
+
+        `models` are those that the analyzer may use. `*` in one stands for any text.
+        """
+        self._models = models
         self._configs = configs
         self._home = home
         self._queued = queued
@@ -81,6 +93,9 @@ class ConfigTable:
     def update(self, changes: Mapping[str, Any]) -> Config:
         if self._queued and changes.get("persist_history") is False:
             raise ConfigError("persist_history", "must be true: workers share no memory.")
+        if not self._allows(changes.get("analyzer_model")):
+            listed = ", ".join(dict.fromkeys(self._models)) or "none"
+            raise ConfigError("analyzer_model", f"must be one that the server allows: {listed}.")
         return self._change(_changing(changes))
 
     def reset(self) -> Config:
@@ -94,6 +109,9 @@ class ConfigTable:
         self._configs().change(changed)
         return self.load()
 
+    def _allows(self, spec: object) -> bool:
+        return not spec or any(fnmatchcase(str(spec).strip(), each) for each in self._models)
+
     def _or_first(self, stored: Values | None) -> Values:
         if stored is not None:
             return stored
@@ -101,6 +119,8 @@ class ConfigTable:
 
     def _resolved(self, values: Values) -> Config:
         """`persist_history` may have been turned off before there was a queue."""
+        if not self._allows(values.get("analyzer_model")):  # it was chosen while it was allowed
+            values = values | {"analyzer_model": None}
         return _with_variables(values | {"persist_history": True} if self._queued else values)
 
 
@@ -221,7 +241,7 @@ def _rewrite(home: Path, change: Callable[[Values], Values]) -> Config:
             _replace(path.resolve(), {"version": SETTINGS_VERSION, **kept, **agents})
             return config
     except Timeout:
-        raise SleuthError(f"Another program is _changing {path}. Try again.") from None
+        raise SleuthError(f"Another program is changing {path}. Try again.") from None
     except OSError as error:
         raise SleuthError(
             f"Cannot write {path}: {error.strerror}. Check its permissions and the free disk space."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal
 
 from sleuth.client import Sleuth, saved_runs
 from sleuth.errors import SleuthError
@@ -53,8 +53,8 @@ def run_checks(
         repo.mkdir()
         for name, text in _SAMPLE.items():
             (repo / name).write_text(text)
-        own = {"home": Path(scratch, "home"), "include": (), "exclude": (), "store_url": ""}
-        own["state_url"] = ""
+        own: dict[str, Any] = {"home": Path(scratch, "home"), "include": (), "exclude": ()}
+        own |= {"store_url": "", "state_url": ""}
         sleuth = Sleuth(repo, **(settings.model_dump() | own))
         yield _try("state", lambda: _state(settings))
         if settings.store_url:

@@ -36,5 +36,7 @@ def copy(as_json: Json = False) -> None:
         out_json({"tables": [asdict(table) for table in tables]})
         return
     for table in tables:
-        skipped = f", {table.skipped:,} skipped as the target has its own" if table.skipped else ""
+        skipped = (
+            f", {table.skipped:,} skipped as the target has or had them" if table.skipped else ""
+        )
         out(f"{table.table}: {table.copied:,} copied{skipped}")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from sleuth.cluster.bus import BusUnreachable
-from sleuth.cluster.connection import Cluster
+from sleuth.cluster.connection import SERVICES, Cluster
 from sleuth.cluster.payloads import IndexPayload, Payload, index_lane, place
 from sleuth.errors import FieldError, Overloaded, SleuthError
 from sleuth.logs import fields
@@ -42,7 +42,7 @@ class JobClient:
 
     async def check_room(self) -> None:
         """Nothing is accepted that could not run now."""
-        await self.cluster.readiness.require()
+        await self.cluster.readiness.require(*SERVICES.values(), "workers")
         if await self.jobs(Jobs.count_active) >= MAX_ACTIVE:
             raise Overloaded(f"{MAX_ACTIVE:,} jobs are running or waiting. Try again later.")
 

@@ -34,9 +34,11 @@ class JobRunner:
         payload, services = payload_of(job), await in_thread(self._services_for, job)
         if isinstance(payload, IndexPayload):
             return await _index(payload.repository, services.settings, emit)
-        settings = services.settings.model_copy(update={"agents": None})  # a dict has no hash
+        settings = services.settings
         workspace = await in_thread(self._workspace, payload.repository, settings)
         if isinstance(payload, TurnPayload):
+            others = [await in_thread(self._workspace, each, settings) for each in payload.others]
+            workspace = await in_thread(workspace.reading, payload.rev, others)
             return await answer(job, payload, workspace, services, emit)
         return await run_batch(job, payload.batch, workspace, services, emit)
 

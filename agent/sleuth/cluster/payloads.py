@@ -32,6 +32,8 @@ class TurnPayload(_Payload):
     kind: Literal["turn"] = "turn"
     question: str
     request: Question
+    rev: str | None = None
+    others: list[Registered] = []
 
 
 class IndexPayload(_Payload):

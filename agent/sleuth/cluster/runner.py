@@ -47,6 +47,8 @@ class QueueRunner:
             repository=registered(workspace),
             question=redact(started.query),
             request=question.model_copy(update={"message": redact(question.message)}),
+            rev=workspace.rev,
+            others=[registered(other) for other in workspace.others],
         )
         return QueuedRun(await self.client.submit(workspace, payload), self)
 

@@ -41,7 +41,7 @@ class Worker:
         self._lease_seconds = lease_seconds
         self._grace_seconds = grace_seconds
         self._stopping = asyncio.Event()
-        self._hurried = False
+        self._hurried = self._started = False
         self._swept = self._in_touch_since = 0.0
 
     def stop(self) -> None:
@@ -49,6 +49,14 @@ class Worker:
         self._hurried = self._stopping.is_set()
         self._engine.manager.draining = True
         self._stopping.set()
+
+    async def why_not_ready(self) -> str | None:
+        """It names services, and not their addresses."""
+        if self._stopping.is_set() or not self._started:
+            return f"The worker is {'stopping' if self._stopping.is_set() else 'starting'}."
+        failures = await self._cluster.readiness.failures(*SERVICES.values(), "disk")
+        down = ", ".join(name for name, failure in failures.items() if failure)
+        return f"Unavailable: {down}." if down else None
 
     async def run(self) -> None:
         async with aclosing(self._services), aclosing(self._cluster.bus), AsyncExitStack() as stack:
@@ -68,6 +76,7 @@ class Worker:
             }
             for chore, seconds in chores.items():
                 stack.push_async_callback(abandon, asyncio.create_task(_repeat(chore, seconds)))
+            self._started = True
             about = fields(concurrency=self._concurrency, model=self._services.model_name or "none")
             _log.info("Worker ready", extra=about)
             await self._stopping.wait()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 from collections.abc import Awaitable, Callable
 
 from sleuth.errors import SleuthError, Unreachable
@@ -10,6 +11,7 @@ from sleuth.state.tenants import Tenants
 from sleuth.threads import in_thread
 
 PROBE_SECONDS = 4
+MIN_FREE_MB = 32
 Probe = Callable[[], Awaitable[object]]
 
 _log = logging.getLogger(__name__)
@@ -21,7 +23,7 @@ class Readiness:
         self._probes: dict[str, Probe] = {state_name(services): lambda: in_thread(self._state)}
         if services.settings.store_url:
             self._probes["Neo4j"] = lambda: in_thread(self._store)
-        self._probes |= more
+        self._probes |= {"disk": lambda: in_thread(self._disk), **more}
         self._said: dict[str, str] = {}
         self._running: dict[str, asyncio.Task[SleuthError | None]] = {}
 
@@ -54,6 +56,19 @@ class Readiness:
 
     def _state(self) -> None:
         Tenants(self._services.database()).identify("")
+
+    def _disk(self) -> None:
+        """Reading still works on a full disk, but no run can be saved and no index updated."""
+        home = self._services.settings.home
+        try:
+            free = shutil.disk_usage(next(at for at in (home, *home.parents) if at.exists())).free
+        except OSError as error:
+            raise SleuthError(f"Cannot use {home}: {error.strerror}. Check its disk.") from None
+        if free < MIN_FREE_MB * 2**20:
+            raise SleuthError(
+                f"The disk that holds {home} has under {MIN_FREE_MB} MB free. "
+                "Free some space, as with `sleuth prune`."
+            )
 
     def _store(self) -> None:
         from sleuth.store.neo4j.connection import connect

@@ -82,13 +82,15 @@ def _own_settings(held: dict[str, Any], assignments: Sequence[str]) -> dict[str,
             )
         values[name] = value
     values = {name: value for name, value in values.items() if value != ""}
+    if isinstance(listed := values.get("allowed_models"), str):
+        values["allowed_models"] = listed.split(",")
     try:
         checked = Settings.model_validate(values)
     except ValidationError as error:
         raise _refused(error) from None
     for spec in filter(None, (checked.model, checked.judge_model)):
         choose_model(checked.model_copy(update={"model": spec}))
-    return {name: getattr(checked, name) for name in values}
+    return checked.model_dump(mode="json", include=set(values))
 
 
 def _refused(error: ValidationError) -> UsageError:

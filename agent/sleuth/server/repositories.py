@@ -94,7 +94,8 @@ class Repositories:
         return iter(self._named.values())
 
     def get(self, name: str | None) -> HostedWorkspace:
-        """With no name, the only one."""
+        """With no name, the only one. Forms and agents send an empty name for none."""
+        name = name if name and name.strip() else None
         if name is None and len(self._named) == 1:
             return next(iter(self))
         if name in self._named:

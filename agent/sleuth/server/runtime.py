@@ -12,6 +12,7 @@ from sleuth.runs.readiness import Readiness
 from sleuth.runs.runner import LocalRunner, RunLimits, Runner
 from sleuth.runs.services import Services
 from sleuth.server.repositories import HostedWorkspace, Repositories
+from sleuth.server.shares import Share, Shares
 from sleuth.settings import Settings
 from sleuth.sources import Registered, Source
 from sleuth.state.conversations import Conversation, Conversations, UnknownConversation
@@ -37,12 +38,14 @@ class Runtime:
         services: Services,
         runner: Runner,
         jobs: "JobClient | None",
+        share: Share,
     ) -> None:
         """Blocks while URLs are cloned. Only a server with a queue has `jobs`."""
         self.settings = services.settings
         self.services = services
         self.runner = runner
         self.jobs = jobs
+        self.share = share
         self.repositories = Repositories(sources, self.settings)
         self._reads = 0
 
@@ -51,9 +54,13 @@ class Runtime:
         if self._reads >= MAX_READS:
             raise Overloaded(f"{MAX_READS} reads are in progress. Try again in a few seconds.")
         self._reads += 1
-        reading = in_thread(reader)
+        reading = self.share.start(reader)
         reading.add_done_callback(self._read_ended)
         return await asyncio.shield(reading)
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        """Run work that needs only the processor. If its caller leaves first, it never begins."""
+        return await self.share.compute(work)
 
     async def state_of(self, workspace: HostedWorkspace) -> RepositoryState:
         return await self.jobs.state_of(workspace) if self.jobs else workspace.state
@@ -117,7 +124,6 @@ class Runtime:
 
     def _read_ended(self, reading: "asyncio.Future[T]") -> None:
         self._reads -= 1
-        reading.exception()  # its caller may have left, and then nobody else collects it
 
 
 class Host:
@@ -135,7 +141,10 @@ class Host:
         if settings.queue_url:
             self._cluster, sources = _join_cluster(sources, self.services)
         self.readiness = self._cluster.readiness if self._cluster else Readiness(self.services)
-        self.own = Runtime(sources, self.services, *self.runner_for(self.services))
+        self.shares = Shares()
+        self.own = Runtime(
+            sources, self.services, *self.runner_for(self.services), self.shares.of("")
+        )
 
     def runner_for(self, services: Services) -> "tuple[Runner, JobClient | None]":
         if self._cluster is None:

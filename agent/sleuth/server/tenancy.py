@@ -29,6 +29,7 @@ class _Revision:
         self.services = host.services.for_tenant(tenant)
         runner, self.jobs = host.runner_for(self.services)
         self.runner: Runner = before.runner if before else runner
+        self.share = host.shares.of(tenant.id)
         self.requests = 0
         self.opening = asyncio.create_task(self._open())
 
@@ -43,7 +44,9 @@ class _Revision:
     async def _open(self) -> Runtime | SleuthError:
         try:
             sources = self.tenant.terms.repositories
-            runtime = await in_thread(Runtime, sources, self.services, self.runner, self.jobs)
+            runtime = await in_thread(
+                Runtime, sources, self.services, self.runner, self.jobs, self.share
+            )
             await runtime.repositories.__aenter__()
             return runtime
         except SleuthError as error:

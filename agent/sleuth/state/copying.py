@@ -1,5 +1,8 @@
 """Copies one state database into another."""
 
+import hashlib
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +13,8 @@ from sleuth.state.protocol import StateError, Transactions
 
 _ROWS_AT_ONCE = 200
 _Key = tuple[Any, ...]
+_LEDGER = sa.Table("copied_rows", sa.MetaData(), sa.Column("digest", sa.Text, primary_key=True))
+"""In the target, what earlier copies brought. It is no tenant's, and so outlasts any deletion."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +22,7 @@ class Copied:
     table: str
     copied: int
     skipped: int
-    """The target has a row with that key, or with that of the row's owner, and keeps its own."""
+    """The target has a row with that key, or with that of the row's owner, or has deleted it."""
 
 
 def copy_state(source: Transactions, target: Transactions) -> list[Copied]:
@@ -26,8 +31,10 @@ def copy_state(source: Transactions, target: Transactions) -> list[Copied]:
     with source.reading() as old, target.writing("copy") as new:
         _check_tenants(old, new)
         present = {table: _keys(new, table) for table in tables if not table.foreign_keys}
+        _LEDGER.create(new, checkfirst=True)
         try:
-            return [_copy(old, new, table, present) for table in tables]
+            settled = _settled(old, new, present)
+            return [_copy(old, new, table, settled) for table in tables]
         except ValueError:
             raise source.damaged("a row is unreadable") from None
 
@@ -42,6 +49,32 @@ def _check_tenants(old: sa.Connection, new: sa.Connection) -> None:
                 f"Each database has its own tenant {row.tenant!r}, so nothing was copied. "
                 "Remove one of the two."
             )
+
+
+def _settled(
+    old: sa.Connection, new: sa.Connection, present: dict[sa.Table, set[_Key]]
+) -> dict[sa.Table, set[_Key]]:
+    """Add to the keys that the target has those that it has deleted, and note what is new."""
+    known = set(new.scalars(sa.select(_LEDGER)))
+    digests = {table: _digests(old, table) for table in present}
+    before = {key for key, digest in digests[schema.tenants].items() if digest in known}
+    removed = before - present[schema.tenants]
+    settled = {
+        table: keys | {k for k, d in digests[table].items() if d in known or k[:1] in removed}
+        for table, keys in present.items()
+    }
+    if fresh := {digest for each in digests.values() for digest in each.values()} - known:
+        new.execute(_LEDGER.insert(), [{"digest": digest} for digest in fresh])
+    return settled
+
+
+def _digests(connection: sa.Connection, table: sa.Table) -> Mapping[_Key, str]:
+    """A tenant's `uid` tells it from a later one with the same id."""
+    key, uid = list(table.primary_key), [table.c.uid] if "uid" in table.c else []
+    return {
+        tuple(row[: len(key)]): hashlib.sha256(json.dumps([table.name, *row]).encode()).hexdigest()
+        for row in connection.execute(sa.select(*key, *uid))
+    }
 
 
 def _keys(connection: sa.Connection, table: sa.Table) -> set[_Key]:

@@ -127,13 +127,11 @@ class Runs:
         """
         bodies = [json.dumps(event, separators=(",", ":")) for event in events]
         counter, key = _COLUMN.last_event, {"tenant": self._tenant, "run_id": run_id}
-        update = schema.runs.update().where(self._is(run_id)).returning(counter, _COLUMN.status)
+        update = schema.runs.update().where(self._is(run_id))
         update = update.values(last_event=counter + len(bodies), alive_at=datetime.now(UTC))
         with self._database.writing() as connection:
             # The update locks the run's row, so that two writers never get one number.
-            row = connection.execute(update).first()
-            if row is None:
-                raise UnknownRun(run_id)
+            row = self._updated(connection, run_id, update, counter, _COLUMN.status)
             if row.status == "cancelled":
                 raise RunCancelled(f"The run {run_id} was cancelled.")
             numbered = enumerate(bodies, row.last_event - len(bodies) + 1)
@@ -239,10 +237,20 @@ class Runs:
     def _update(self, connection: sa.Connection, run_id: str, **values: object) -> str | None:
         """Gives the run's `reply_to`."""
         update = schema.runs.update().where(self._is(run_id)).values(values)
-        row = connection.execute(update.returning(_COLUMN.reply_to)).first()
+        row = self._updated(connection, run_id, update, _COLUMN.reply_to)
+        return row.reply_to and str(row.reply_to)
+
+    def _updated(
+        self, connection: sa.Connection, run_id: str, update: sa.Update, *columns: sa.Column[Any]
+    ) -> sa.Row[Any]:
+        if connection.dialect.update_returning:
+            row = connection.execute(update.returning(*columns)).first()
+        else:  # SQLite before 3.35, as on RHEL 9
+            connection.execute(update)
+            row = connection.execute(sa.select(*columns).where(self._is(run_id))).first()
         if row is None:
             raise UnknownRun(run_id)
-        return row.reply_to and str(row.reply_to)
+        return row
 
     def _read(self, query: sa.Executable) -> builtins.list[Run]:
         with self._database.reading() as connection:

@@ -19,7 +19,14 @@ from sleuth.sources import Registered
 from sleuth.state import queue, schema
 from sleuth.state.protocol import Fenced, Transactions
 
-OWN_SETTINGS = ("model", "judge_model", "max_rounds", "max_tokens", "use_examples")
+OWN_SETTINGS = (
+    "model",
+    "judge_model",
+    "max_rounds",
+    "max_tokens",
+    "use_examples",
+    "allowed_models",
+)
 """Those in which a tenant may differ from the server."""
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
@@ -55,7 +62,8 @@ class Tenant:
 
     def settings(self, server: Settings) -> Settings:
         own = {"tenant": self.id, "tenant_name": self.terms.name, "tone": self.terms.tone}
-        return Settings.model_validate(dict(server) | self.terms.settings | own)
+        given = {name: getattr(server, name) for name in server.model_fields_set | {"home"}}
+        return Settings.model_validate(given | self.terms.settings | own)
 
 
 class Tenants:
@@ -128,9 +136,10 @@ class Tenants:
             self._one(connection, tenant_id)
             connection.execute(schema.tenants.update().filter_by(tenant=tenant_id).values(emptied))
             connection.execute(schema.keys.delete().filter_by(tenant=tenant_id))
-            jobs = schema.jobs.delete().filter_by(tenant=tenant_id)
-            for queue_id in connection.scalars(jobs.returning(schema.jobs.c.queue_id)).all():
-                queue.abort(connection, queue_id)
+            if connection.dialect.delete_returning:  # old SQLite, which lacks it, has no queue
+                jobs = schema.jobs.delete().filter_by(tenant=tenant_id)
+                for queue_id in connection.scalars(jobs.returning(schema.jobs.c.queue_id)).all():
+                    queue.abort(connection, queue_id)
         with self._database.writing(f"tenant {tenant_id}") as connection:
             for table in reversed(schema.metadata.sorted_tables):
                 connection.execute(table.delete().filter_by(tenant=tenant_id))

@@ -3,25 +3,32 @@
 import asyncio
 import logging
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sleuth.errors import SleuthError
+from sleuth.errors import Overloaded, SleuthError
 from sleuth.runs.readiness import state_name
 from sleuth.server.http.access import Access, bearer_key, is_same_origin
+from sleuth.server.http.connections import max_connections
 from sleuth.server.http.problems import Problem, Refusal, refusal_of
+from sleuth.server.shares import Share
 from sleuth.server.tenancy import Tenancy
 from sleuth.state.protocol import StateError
 from sleuth.state.tenants import Tenant
+from sleuth.threads import abandon
 
 MAX_BODY_BYTES = 1_000_000
 BODY_SECONDS = 30
 _TRUST_SECONDS = 0.25
 OPEN_PATHS = frozenset({"/", "/api/health", "/api/ready", "/openapi.json"})
 """These and the page's files need no key, and hold no data."""
+_REQUEST_SECONDS, _BYTE_SECONDS = 0.002, 2e-8
+"""About what it takes to check and parse a request, which is counted against its tenant."""
+_READING_POSTS = ("/api/search", "/api/render/", "/api/calls", "/api/check", "/api/impact")
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +50,12 @@ class Guard:
                 tenant = None if is_open else await self._tenant(headers)
                 checked = time.monotonic()
                 body = await _body(Request(scope, receive))
+                client = _Client(body, receive, send)
                 if not is_open:
+                    share = self._tenancy.host.shares.of(tenant.id if tenant else "")
+                    stack.enter_context(_counted(share))
+                    admission = share.admit(_REQUEST_SECONDS + len(body) * _BYTE_SECONDS)
+                    await (client.while_present(admission) if share.must_wait else admission)
                     if time.monotonic() - checked > _TRUST_SECONDS:  # it may be revoked by now
                         tenant = await self._tenant(headers)
                     runtime = await stack.enter_async_context(self._tenancy.visit(tenant))
@@ -52,22 +64,10 @@ class Guard:
                 return await refusal_of(error).response()(scope, receive, send)
             except ClientDisconnect:
                 return None
-            return await self._pass_on(scope, body, receive, send)
-
-    async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        unread = [{"type": "http.request", "body": body}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        async def send_marked(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.setdefault("X-Content-Type-Options", "nosniff")
-                headers.setdefault("Cache-Control", "no-store")
-            await send(message)
-
-        return await self._app(scope, replay, send_marked)
+            reply = self._app(scope, client.receive, client.send)
+            with suppress(ClientDisconnect):
+                await (client.while_present(reply) if _only_reads(scope) else reply)
+            return None
 
     def _check(self, headers: Headers) -> None:
         host = headers.get("host", "")
@@ -99,6 +99,58 @@ class Guard:
             cure = "Send `Authorization: Bearer KEY`."
             raise Refusal.of_fields(401, ("Authorization", f"The key is missing or wrong. {cure}"))
         return tenant
+
+
+class _Client:
+    """The other end of a request whose body has been read."""
+
+    def __init__(self, body: bytes, receive: Receive, send: Send) -> None:
+        self._unread: list[Message] = [{"type": "http.request", "body": body}]
+        self._receive = receive
+        self._send = send
+        self._is_answered = False
+
+    async def receive(self) -> Message:
+        return self._unread.pop() if self._unread else await self._receive()
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.setdefault("X-Content-Type-Options", "nosniff")
+            headers.setdefault("Cache-Control", "no-store")
+        else:
+            self._is_answered = not message.get("more_body")
+        await self._send(message)
+
+    async def while_present(self, work: Awaitable[None]) -> None:
+        """If the client leaves first, cancel the work and raise `ClientDisconnect`."""
+        working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(self._receive())
+        try:
+            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not (working.done() or self._is_answered):
+                raise ClientDisconnect
+            await working
+        finally:
+            leaving.cancel()
+            if not working.done():
+                await abandon(working)
+
+
+def _only_reads(scope: Scope) -> bool:
+    """Any other request is carried through even if its client leaves. MCP has its own rules."""
+    path: str = scope["path"]
+    return path.startswith(_READING_POSTS) or (scope["method"] == "GET" and path.startswith("/api"))
+
+
+@contextmanager
+def _counted(share: Share) -> Iterator[None]:
+    if share.requests >= (limit := max_connections() // 2):
+        raise Overloaded(f"{limit:,} requests are open. Close some, or try again in a few seconds.")
+    share.requests += 1
+    try:
+        yield
+    finally:
+        share.requests -= 1
 
 
 async def _body(request: Request) -> bytes:

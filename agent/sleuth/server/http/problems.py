@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from sleuth.errors import FieldError, NotFound, Overloaded, SleuthError
+from sleuth.errors import FieldError, Forbidden, NotFound, Overloaded, SleuthError
 from sleuth.runs.events import Cause, Failed, failure_of
 from sleuth.runs.live import Detached
 from sleuth.state.conversations import UnknownConversation
@@ -113,7 +113,9 @@ def refusal_of(error: Exception) -> Refusal:
             problem = Problem(detail=f"{error.detail}. /openapi.json describes the API.")
             return Refusal(error.status_code, problem, error.headers)
         case FieldError():
-            status = 404 if isinstance(error, NotFound) else 422
+            status = (
+                404 if isinstance(error, NotFound) else 403 if isinstance(error, Forbidden) else 422
+            )
             return Refusal.of_fields(status, (error.field, str(error)))
         case UnknownConversation():  # deleted since it was looked up
             return Refusal.of_fields(404, ("conversation_id", str(error)))

@@ -2,20 +2,30 @@
 
 import socket
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
 
 from sleuth.errors import SleuthError
+from sleuth.server.http.connections import Connection, raise_descriptor_limit
 from sleuth.server.tenancy import Tenancy
 
 _GRACE_SECONDS = 5
+_BACKLOG = 2048
+_ACCEPTED_AT_ONCE = 16
+"""Few, so that a flood cannot take every descriptor before the idle connections are closed."""
 
 
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI, tenancy: Tenancy, on_ready: Callable[[], None]) -> None:
+        raise_descriptor_limit()
+        connection: Any = partial(Connection, peers={})
         config = uvicorn.Config(
             app,
+            http=connection,
+            backlog=_ACCEPTED_AT_ONCE,
             lifespan="on",
             ws="none",
             log_level="warning",
@@ -30,6 +40,8 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_BACKLOG)  # asyncio has used one number for both
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -45,7 +57,7 @@ def listen(host: str, port: int) -> socket.socket:
     address = host.strip("[]")
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        listener = socket.create_server((address, port), family=family, backlog=2048)
+        listener = socket.create_server((address, port), family=family, backlog=_BACKLOG)
     except (OSError, TypeError, ValueError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise SleuthError(
