@@ -15,6 +15,7 @@ from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found
 from sleuth.research.approach import AskBack, Example
 from sleuth.research.budget import Budget
+from sleuth.research.effort import BROAD, limits
 from sleuth.research.events import Notice, Ongoing, Results
 from sleuth.research.question import Question
 from sleuth.research.result import ContextScope, Result
@@ -92,8 +93,7 @@ async def closed_book(trial: Trial) -> Result:
 async def shell_only(trial: Trial) -> Result:
     models, settings = await trial.services.models(), trial.workspace.settings
     assert models, "the runner refuses this arm without a model"
-    is_set = "max_tokens" in settings.model_fields_set
-    tokens = settings.max_tokens if is_set else shell.MAX_TOKENS
+    _, tokens = limits(settings, BROAD)  # the most that the loop may spend
     lab = open_lab(trial.workspace.repository, settings)
     try:
         return await shell.answer_with_shell(

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from sleuth.evaluation.arms import ARMS, Trial
@@ -10,7 +10,7 @@ from sleuth.evaluation.grading import Grader
 from sleuth.evaluation.ledger import Metered
 from sleuth.evaluation.metrics import retrieval_metrics
 from sleuth.evaluation.records import UNREADABLE, Record
-from sleuth.evaluation.rubrics import share_earned
+from sleuth.evaluation.rubrics import Point, share_earned
 from sleuth.query.corpus import Corpus
 from sleuth.research.approach import Example
 from sleuth.research.marking import unmarked
@@ -30,11 +30,12 @@ async def measure(
     k: int,
     grade_context: bool,
     examples: Sequence[Example],
-    by_reference: bool,
+    draw_rubric: Callable[[], Awaitable[Sequence[Point]]] | None,
 ) -> None:
     """Fill in the record. `models` answer, judge and grade, in that order; or there are none.
 
-    A record that is answered already is only graded.
+    A record that is answered already is only graded. With `draw_rubric`, a reference answer is
+    graded by its points, and not as right or wrong.
     """
     services = services.with_models((models[0], models[1]) if models else None)
     trial = Trial(workspace, services, record.repository, record.question, record.trace, examples)
@@ -53,8 +54,11 @@ async def measure(
     if grader:
         record.metrics |= _answer_metrics(result)
         answer = _blinded(result.answer or "")
-        if by_reference:
+        if draw_rubric is None:
             await _grade_answer(record, answer, grader)
+        elif record.reference and not record.rubric:
+            record.rubric = list(await draw_rubric())
+            record.grade_reason = None if record.rubric else UNREADABLE
         if record.rubric:
             await _grade_points(record, answer, grader)
         if grade_context and result.context:

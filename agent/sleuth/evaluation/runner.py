@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from sleuth.evaluation.metrics import gold_targets
 from sleuth.evaluation.questions import Origin, Question, Target, question_files, read_questions
 from sleuth.evaluation.records import (
     RESULTS,
-    UNREADABLE,
     Record,
     Setup,
     append_line,
@@ -255,9 +255,6 @@ class _Run:
         ]
         options, examples = self._options, self._examples[question.id] if arm == "learned" else []
         try:
-            if options.rubric and question.answer and not question.rubric:
-                record.rubric = list(await self._drawn_rubric(question, models[2]))
-                record.grade_reason = None if record.rubric else UNREADABLE
             await measure(
                 record,
                 workspace,
@@ -266,7 +263,7 @@ class _Run:
                 options.k,
                 options.grade_context,
                 examples,
-                by_reference=not options.rubric,
+                partial(self._drawn_rubric, question, models[2]) if options.rubric else None,
             )
             self._failures = 0
         except CapReachedError as error:

@@ -5,15 +5,13 @@ from sleuth.llm.protocol import Message, Model, Request, Tool, ToolCall, ToolRes
 from sleuth.llm.text import as_data, whole_reply, without_thinking
 from sleuth.llm.usage import estimate_tokens
 from sleuth.query.clipping import clip
+from sleuth.research.effort import BROAD
 from sleuth.research.events import Code, Emit, Results
 from sleuth.research.result import Result
 from sleuth.resources import render_prompt
 
 MAX_ROUNDS = 40
 """More than the loop has, since a command does less than a program."""
-MAX_TOKENS = 120_000
-"""Unless the user sets a limit. It is the most that the loop may spend."""
-REPLY_TOKENS = 8_000
 
 _SHELL = Tool(
     "shell",
@@ -38,7 +36,7 @@ async def answer_with_shell(
     system = render_prompt("baseline_shell", repository=repository, rounds=MAX_ROUNDS)
     messages = [Message("user", f"<question>{as_data(question)}</question>")]
     result = Result(question=question, model=model.name)
-    reply_tokens = min(REPLY_TOKENS, model.context_tokens // 6, max_tokens // 6)
+    reply_tokens = min(BROAD.reply, model.context_tokens // 6, max_tokens // 6)
 
     def room() -> int:
         """How many tokens of output can still be read, with enough left for an answer."""
@@ -58,7 +56,7 @@ async def answer_with_shell(
         messages.append(Message("assistant", reply.text, reply.calls, thinking=reply.thinking))
         left, outputs = room(), []
         for call in reply.calls:
-            output = clip(await _run(call, lab), max(3 * left, 500))
+            output = clip(await _run(call, lab), max(left * 7 // 2, 500))
             left -= estimate_tokens(output)
             outputs.append(ToolResult(call, output))
             emit(Code(round=result.iterations, code=str(call.as_object.get("command"))))

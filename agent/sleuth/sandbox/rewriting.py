@@ -21,6 +21,7 @@ _TAKE_A_FUNCTION = {"map", "filter", *_TAKE_A_PREDICATE}
 _LEAVE_QUERIES_UNREAD = {
     *("scope", "union", "intersect", "minus", "path", "history", "show"),
     *("append", "insert", "setdefault", "get", "isinstance", "hasattr", "getattr", "type"),
+    "len",  # it counts without fetching every row
 }
 _READ_NESTED_QUERIES = {
     *("print", "str", "repr", "format", "dumps", "sum", "chain", "from_iterable"),
