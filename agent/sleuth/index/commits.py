@@ -1,7 +1,7 @@
 """Reads commits from a checkout or a stored log. Messages and patches are masked as source is."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,7 @@ class CheckoutLog:
     def __init__(self, root: Path, tip: str = "HEAD", settings: Settings | None = None) -> None:
         """`tip` is the commit that the indexed files are, or are an edit of."""
         self._root = root
+        self._revisions = Revisions(Repository(root, root.name, ""))
         self._tip = tip
         self._settings = settings
 
@@ -42,12 +43,27 @@ class CheckoutLog:
 
     def within(self, rev: str) -> "CheckoutLog":
         """The log of one commit alone, or of a range."""
-        revisions = Revisions(Repository(self._root, self._root.name, ""))
+        revisions = self._revisions
         if ".." not in rev:
             return CheckoutLog(self._root, f"{revisions.resolve(rev).sha}^!")
         before, after = revisions.span(rev)
         assert before
         return CheckoutLog(self._root, f"{before.sha}..{after.sha}")
+
+    def known(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self._revisions.commit(name)]
+
+    def tags_among(self, words: Iterable[str]) -> list[str]:
+        """People write `2.1` for the tag `v2.1`."""
+        tags = set(self._revisions.tags())
+        spellings = (one for word in words for one in (word, f"v{word}", word.removeprefix("v")))
+        return list(dict.fromkeys(one for one in spellings if one in tags))
+
+    def oldest_first(self, names: Iterable[str]) -> list[str]:
+        def age(name: str) -> int:
+            return int(self._git("rev-list", "--count", self._revisions.resolve(name).sha))
+
+        return sorted(set(names), key=age)
 
     def hashes(self) -> set[str]:
         return set(self._git("rev-list", self._tip, "--").split())

@@ -83,7 +83,9 @@ def changed_scopes(files: Mapping[str, tuple[Source, Source]]) -> list[ScopeChan
 
 
 def _body(source: Source, scope: Scope) -> str:
-    return re.sub(rf"\b{re.escape(scope.name)}\b|\s+", "", source.text(scope))
+    """Without its name and its layout."""
+    nameless = re.sub(rf"\b{re.escape(scope.name)}\b", "", source.text(scope), count=1)
+    return "".join(nameless.split())
 
 
 def _in_file(before: Source, after: Source) -> Iterator[ScopeChange]:

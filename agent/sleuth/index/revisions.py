@@ -59,7 +59,7 @@ class Revisions:
             raise FieldError("rev", f"{name} is not in a git checkout, so it has no revisions.")
         # In Sleuth's own clone, the one local branch stands for the remote's default.
         names = [f"origin/{rev}", rev] if self._repository.url else [rev, f"origin/{rev}"]
-        sha = next(filter(None, map(self._commit, names)), None)
+        sha = next(filter(None, map(self.commit, names)), None)
         if sha is None:
             cure = "Name a commit, tag or branch that this clone has."
             if self.is_shallow():
@@ -84,7 +84,7 @@ class Revisions:
             raise FieldError("rev", f"{change!r} has no common ancestor.{cure}") from None
 
     def has_commits(self) -> bool:
-        return self._commit("HEAD") is not None
+        return self.commit("HEAD") is not None
 
     def is_shallow(self) -> bool:
         return self._text("rev-parse", "--is-shallow-repository") == "true"
@@ -144,14 +144,14 @@ class Revisions:
                 at += sizes[blob] + 1
 
     def _parent(self, revision: Revision) -> Revision | None:
-        if sha := self._commit(f"{revision.sha}^"):
+        if sha := self.commit(f"{revision.sha}^"):
             return Revision(sha, sha[:9])
         if "\nparent " in self._text("cat-file", "commit", revision.sha).partition("\n\n")[0]:
             problem = f"The clone is shallow, and lacks what came before {revision.label}"
             raise FieldError("rev", f"{problem}: {SHALLOW_CURE}.")
         return None
 
-    def _commit(self, name: str) -> str | None:
+    def commit(self, name: str) -> str | None:
         try:
             return self._text("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
         except git.GitError as error:

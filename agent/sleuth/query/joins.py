@@ -6,6 +6,7 @@ from posixpath import dirname
 
 from sleuth.graph import Certainty, Edge, Scope
 from sleuth.index.languages import family_of
+from sleuth.index.linking.routes import serves
 from sleuth.store.protocol import Selection, Snapshot
 
 _SEPARATOR = re.compile(r"\.|::|\\|/")
@@ -103,7 +104,25 @@ def cross_edges(trees: Mapping[str, Snapshot]) -> list[CrossEdge]:
         for other in trees.keys() - {label}:
             targets = {name: exports[other].find(name) for name in set(names) - set(requests)}
             found += [(label, edge, other) for edge in _edges(snapshot, targets, "")]
+            targets = _handlers(trees[other], requests)
+            found += [(label, edge, other) for edge in _edges(snapshot, targets, "http.request")]
     return sorted(found, key=lambda cross: (cross[0], cross[1].source, cross[1].line, cross[2]))
+
+
+def _handlers(snapshot: Snapshot, requests: list[str]) -> dict[str, list[Scope]]:
+    """Of the routes that fit, those that spell out the most of the path."""
+    routes = [entry for entry in snapshot.entries() if entry.kind == "route"] if requests else []
+    found = {}
+    for request in requests:
+        fitting = [route for route in routes if route.handler and serves(route.name, request)]
+        spelled = [
+            len({*route.name.split("/")[1:]} & {*request.split("/")[1:]} - {"", "…"})
+            for route in fitting
+        ]
+        best = max([1, *spelled])
+        ids = [route.handler or "" for route, n in zip(fitting, spelled, strict=True) if n == best]
+        found[request] = snapshot.find(Selection(ids=ids, is_test=False))
+    return found
 
 
 def _edges(snapshot: Snapshot, targets: Mapping[str, list[Scope]], rule: str) -> Iterator[Edge]:

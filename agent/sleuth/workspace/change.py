@@ -100,18 +100,13 @@ class ChangeReader:
                     "The working tree lacks this diff, so it was applied to a copy."
                 )
                 yield change
-        elif len(named := commits_named(text)) == 1 and self._has(named[0]):
+        elif len(named := commits_named(text)) == 1 and self._revisions.commit(named[0]):
             with self.committed(named[0][:12]) as change:
                 change.notes.append("The diff no longer applies, so its commit was read instead.")
                 yield change
         else:
             cure = "Check out what it was made from, or name a commit."
             raise FieldError("diff", f"The diff does not apply to {later[:200]}. {cure}")
-
-    def _has(self, sha: str) -> bool:
-        with suppress(FieldError):
-            return bool(self._revisions.resolve(sha))
-        return False
 
     def _is_unread(self, file: FileDiff, now: Version) -> bool:
         if any(refusal_by_name(path or "") for path in (file.old, file.new)):

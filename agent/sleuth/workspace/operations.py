@@ -155,11 +155,14 @@ async def run_program(
     progress: Progress = no_progress,
     *,
     model_chars: int | None = None,
+    lab: bool = False,
 ) -> QueryReport:
     """With `model_chars` the output is for a model: about that long, and with prints quoted."""
     from sleuth.threads import in_thread
 
     checked_text(code, "program", MAX_PROGRAM_CHARS)
+    if lab and workspace.rev:
+        raise FieldError("lab", "The lab runs the working tree, so it cannot read a revision.")
 
     async def read(view: View) -> QueryReport:
         said: list[str] = []
@@ -170,6 +173,13 @@ async def run_program(
 
         host = await in_thread(workspace.host, view)
         async with AsyncExitStack() as stack:
+            if lab:
+                from sleuth.lab.opening import open_lab
+
+                host.lab = opened = open_lab(
+                    workspace.repository, workspace.settings, view.notes.append
+                )
+                stack.push_async_callback(opened.close)
             sandbox = await sandboxes.take(notify)
             stack.push_async_callback(sandbox.close)
             outcome = await sandbox.run(code, host)
