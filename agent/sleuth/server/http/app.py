@@ -14,7 +14,16 @@ from sleuth.server.http.access import Access
 from sleuth.server.http.guard import Guard
 from sleuth.server.http.problems import documented, handle_problems
 from sleuth.server.http.requests import RequestLog
-from sleuth.server.http.routes import chat, code, config, conversations, examples, runs, server
+from sleuth.server.http.routes import (
+    chat,
+    code,
+    config,
+    conversations,
+    examples,
+    impact,
+    runs,
+    server,
+)
 from sleuth.server.http.streams import event_schemas
 from sleuth.server.mcp.http import streamable
 from sleuth.server.tenancy import Tenancy
@@ -46,7 +55,7 @@ def create_app(tenancy: Tenancy, access: Access) -> FastAPI:
     # The guard checks the key. This only describes it.
     described = [Depends(HTTPBearer(auto_error=False))]
     api = APIRouter(dependencies=described, responses=documented(400, 401, 404, 413, 415, 422, 503))
-    for group in (chat, conversations, runs, examples, code, config, web):
+    for group in (chat, conversations, runs, examples, code, impact, config, web):
         api.include_router(group.router)
     if queued:
         from sleuth.server.http.routes import jobs
