@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from sleuth.research.question import Question
     from sleuth.research.result import Result
     from sleuth.runs.events import Event
+    from sleuth.runs.pruning import Pruned
     from sleuth.state.examples import LearnedExample
     from sleuth.state.runs import Mark, Runs
+    from sleuth.workspace.impact.report import Impact
 
 T = TypeVar("T")
 
@@ -159,8 +161,31 @@ class Sleuth:
         """Run one query program in the sandbox."""
         from sleuth.sandbox.pool import SandboxPool
 
-        sandboxes = SandboxPool(self.settings)
-        return _wait_for(lambda: operations.run_program(self._workspace, sandboxes, code, progress))
+        sandboxes, lab = SandboxPool(self.settings), self.settings.lab
+        return _wait_for(
+            lambda: operations.run_program(self._workspace, sandboxes, code, progress, lab=lab)
+        )
+
+    def impact(
+        self,
+        rev: str | None = None,
+        *,
+        diff: str | None = None,
+        coverage: str | Path | None = None,
+        progress: Progress = no_progress,
+    ) -> "Impact":
+        """What a commit, a range or a diff touches; by default, the uncommitted work."""
+        from sleuth.workspace.impact import impact
+
+        return impact(self._workspace, rev, diff=diff, coverage=coverage, progress=progress)
+
+    def prune(
+        self, *, older_than: int | None = None, unused: int | None = 30, dry_run: bool = False
+    ) -> "Pruned":
+        """Free the caches of all repositories. Runs and conversations go only with `older_than`."""
+        from sleuth.runs.pruning import prune
+
+        return prune(self.settings, older_than=older_than, unused=unused, dry_run=dry_run)
 
     def setup_lab(
         self,

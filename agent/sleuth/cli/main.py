@@ -18,8 +18,10 @@ from sleuth.cli import (
     evaluate,
     examples,
     graph,
+    impact,
     lab,
     mcp,
+    prune,
     repos,
     runs,
     serve,
@@ -41,7 +43,9 @@ for command in (
     graph.search,
     graph.query,
     graph.export,
+    impact.impact,
     doctor.doctor,
+    prune.prune,
 ):
     app.command()(command)
 for front in (chat.chat, serve.serve, worker.worker, mcp.mcp):

@@ -11,6 +11,7 @@ from sleuth.chat.memory import Memory
 from sleuth.chat.records import TurnResult
 from sleuth.chat.routing import Route, route_message
 from sleuth.errors import SleuthError, UsageError
+from sleuth.judge.citations import is_stale
 from sleuth.judge.relevance import Relevance
 from sleuth.judge.verdict import Citation
 from sleuth.lab.opening import open_lab
@@ -69,6 +70,8 @@ async def run_question(
 ) -> Result:
     """It saves nothing. In a conversation the result is a `TurnResult`."""
     services.warm_up()  # the model opens while the index is refreshed
+    if earlier and earlier.asked and earlier.asked.revision:
+        workspace = await in_thread(workspace.reading, earlier.asked.revision)
     run = _Run(question, workspace, services, emit, earlier or Earlier())
     try:
         small_talk = await run.route()
@@ -142,7 +145,7 @@ class _Run:
         if background.recalled is None and not background.resumed:
             self._emit(Step(stage="opening", text="Running the opening query"))
         host, background = await in_thread(self._open, view, background)
-        result = Result(question=self._text)
+        result = Result(question=self._text, revision=view.revision)
         if (models := await self._services.models()) is None:
             result.evidence = await in_thread(host.take, EVIDENCE_CHARS, "", Relevance(self._text))
             self._emit(events.Results(round=0, text=result.evidence))
@@ -235,6 +238,7 @@ class _Run:
         asked, route, memory = self._question, self._route, self._earlier.memory
         file = await in_thread(self._workspace.index_path, asked.file) if asked.file else None
         focus = Focus(route.searches, asked.mode, asked.alpha, asked.filters, file, asked.selection)
+        focus = replace(focus, attachments=asked.attachments, folder=asked.folder)
         if memory is None:
             return Background(
                 focus, language=self._settings.response_language, approach=asked.approach
@@ -342,14 +346,7 @@ class _Run:
                 if now.snapshot.summary().generation == before.snapshot.summary().generation:
                     return citations
                 after = Corpus(now.snapshot)
-                return [_compared(citation, before, after) for citation in citations]
+                return [c.model_copy(update={"stale": is_stale(c, after)}) for c in citations]
         except SleuthError as error:
             self._notes.append(f"Could not check whether the cited files have changed. {error}")
             return citations
-
-
-def _compared(citation: Citation, before: Corpus, after: Corpus) -> Citation:
-    if not (citation.verified and citation.file and citation.start_line and citation.end_line):
-        return citation
-    place = citation.file, citation.start_line, citation.end_line
-    return citation.model_copy(update={"stale": before.text(*place) != after.text(*place)})

@@ -125,10 +125,12 @@ class Services:
         settings = self.settings
         if self._config or not (self.tenant or settings.queue_url):
             return self._config or ConfigFile(settings.home)
+        allowed = filter(None, (self.model_name, settings.judge_model, *settings.allowed_models))
         return ConfigTable(
             lambda: Configs(self.database(), settings.tenant),
             None if self.tenant else settings.home,
             queued=bool(settings.queue_url),
+            models=tuple(allowed) if self.tenant else ("*",),
         )
 
     def conversations(self, repository: str, *, persist: bool | None = None) -> Conversations:

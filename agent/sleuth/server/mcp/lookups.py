@@ -77,9 +77,15 @@ async def read(
 
 
 async def query(
-    runtime: Runtime, call: Call, target: Target, code: str, slots: asyncio.Semaphore
+    runtime: Runtime,
+    call: Call,
+    target: Target,
+    code: str,
+    slots: asyncio.Semaphore,
+    wants_lab: bool | None,
 ) -> Output:
     checked_text(code, "program", operations.MAX_PROGRAM_CHARS)
+    lab = runtime.services.uses_lab(wants_lab) and (wants_lab or not target.rev)
     await runtime.services.count_request()
     workspace = await _opened(runtime, call, target)
     doing = "Waiting for other programs"
@@ -90,7 +96,7 @@ async def query(
             doing = "Running the program"
             sandboxes = runtime.services.sandboxes
             return await operations.run_program(
-                workspace, sandboxes, code, model_chars=_OUTPUT_CHARS
+                workspace, sandboxes, code, model_chars=_OUTPUT_CHARS, lab=lab
             )
 
     advice = "The program was stopped. Unless waiting took that time, run fewer queries."

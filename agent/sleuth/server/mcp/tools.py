@@ -97,6 +97,7 @@ class Tools:
         self,
         context: Context,
         code: Annotated[str, Field(description="Python that uses `rag` and `show`.")],
+        lab: Lab = None,
         repo: Repo = None,
         rev: Rev = None,
         with_: With = None,
@@ -105,7 +106,7 @@ class Tools:
         from sleuth.server.mcp import lookups
 
         slots = self._slots.setdefault(runtime, asyncio.Semaphore(MAX_PROGRAMS))
-        return _sent(await lookups.query(runtime, call, Target(repo, rev, with_), code, slots))
+        return _sent(await lookups.query(runtime, call, Target(repo, rev, with_), code, slots, lab))
 
     async def search(
         self,
