@@ -1,6 +1,7 @@
 """What a question may read or bring along reaches the loop from every front."""
 
 import subprocess
+from asyncio import to_thread
 
 import pytest
 from mcp import Client
@@ -10,7 +11,6 @@ from sleuth import Sleuth
 from sleuth.cli.main import app
 from tests.http.harness import running
 
-PROGRAM = 'print([s.file for s in rag.scope().named("{}")])'
 
 
 def git(folder, *arguments):
@@ -73,3 +73,27 @@ async def test_an_empty_repo_counts_as_none(server):
     assert await over_mcp(server, "search", text="tax", repo="") == await over_mcp(
         server, "search", text="tax", repo=None
     )
+
+
+TRACE = 'Traceback (most recent call last):\n  File "/srv/shop/tax.py", line 12, in add_tax\nKeyError'
+
+
+async def test_an_attachment_leads_the_opening_query(server, tmp_path):
+    attachments = [{"name": "crash.log", "text": TRACE}]
+    (tmp_path / "crash.log").write_text(TRACE)
+    piped = ["ask", "Why?", "--repo", str(server.folders[0]), "--attach", "-"]
+    shown = [
+        over_http(server, "/api/chat", query="Why?", attachments=attachments).json()["evidence"],
+        await over_mcp(server, "ask", question="Why?", attachments=attachments),
+        Sleuth(server.folders[0]).ask("Why?", attach=[tmp_path / "crash.log"]).evidence,
+        (await to_thread(CliRunner().invoke, app, piped, input=TRACE)).stdout,
+    ]
+    assert ["def add_tax" in text and "KeyError" in text for text in shown] == [True] * 4
+
+
+async def test_a_second_repository_is_searched_under_its_name(server):
+    shop, bank = server.folders
+    both = {"with": ["bank"]}
+    assert over_http(server, "/api/search", query="remit", **both).json()["hits"][0]["file"] == "bank:dues.py"
+    assert "bank:dues.py" in await over_mcp(server, "search", text="remit", **both)
+    assert "bank:dues.py" in Sleuth(shop, with_=[bank]).ask("What does remit do?").evidence

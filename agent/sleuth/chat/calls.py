@@ -43,6 +43,7 @@ class Calls:
     ) -> None:
         self.usage = Usage()
         self.has_history = bool(history)
+        self.has_attachments = bool(question.attachments)
         self._light_model = light_model
         self._config = config
         self._question = question

@@ -81,6 +81,8 @@ async def route_message(
 async def _classify(calls: Calls, config: Config) -> Route:
     if config.always_retrieve:
         return Route(reasoning="always_retrieve is on.")
+    if calls.has_attachments:
+        return Route(reasoning="A message with an attachment is a question.")
     if config.detect_intents == ["question"]:
         return Route(reasoning="No other intent is active.")
     try:
