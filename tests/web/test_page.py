@@ -56,9 +56,8 @@ def test_steps_appear_live_and_fold_once_the_answer_streams(tab, server, monkeyp
     tab.page.reload()
     expect(tab(".answer.draft")).to_contain_text("add_tax multiplies by")
     finish.set()
-    expect(tab(".answer")).to_have_text(
-        "add_tax multiplies by one plus the rate shop/tax.py:11-12."
-    )
+    expect(tab(".answer")).to_have_text("add_tax multiplies by one plus the rate 1.")
+    expect(tab(".sources .cite")).to_have_text(["shop/tax.py:11-12"])
     expect(tab(".asked")).to_have_text(["How is tax added?"])
     tab(".steps summary").click()
     expect(tab(".steps .analysis")).to_contain_text("Good results")
@@ -197,6 +196,10 @@ def test_a_citation_opens_far_lines_a_receipt_and_says_what_has_changed(tab, ser
     expect(tab(".line").first).to_have_text("VALUE_1 = 1")
 
     (server.folders[0] / "edited.py").write_text("def edited():\n    return 2\n")
+    tab.page.reload()
+    expect(tab(".answer .cite.stale")).to_have_text(["2"])
+    expect(tab(".stale-word").nth(1)).to_be_visible()
+    expect(tab(".stale-word").first).to_be_hidden()
     tab(".answer .cite").nth(1).click()
     expect(tab("#source-notes")).to_contain_text(re.compile("have changed.*return 1", re.S))
     tab(".answer .cite").nth(2).click()
@@ -326,7 +329,7 @@ def test_the_keyboard_alone_asks_and_checks(tab):
     keyboard.press("Enter")
     expect(citation).to_be_visible()
     assert tab(".asked").inner_text() == "How is tax\nadded?"
-    for _ in range(5):  # two marks, copying, the verdict, the citation
+    for _ in range(6):  # two marks, copying, the verdict, the source, the citation
         keyboard.press("Shift+Tab")
     expect(citation).to_be_focused()
     keyboard.press("Enter")

@@ -27,10 +27,18 @@ PIECES = [
 
 
 @pytest.mark.parametrize(
-    "written", ["[shop/tax.py:11-12]", "[tax.py#L11–L12]", "`[shop/tax.py:11-12]`", "tax.py:11-12"]
+    "written", ["[shop/tax.py:11-12]", "[tax.py#L11–L12]", "`[shop/tax.py:11-12]`"]
 )
 def test_a_citation_is_a_button_however_the_judge_reads_it(written):
     assert markdown.render(f"See {written}.", [TAX]) == f"<p>See {CHIP}.</p>\n"
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [("tax.py:11-12", "tax.py:11-12"), ("[`<b>`](shop/tax.py#L11-L12)", "<code>&lt;b&gt;</code>")],
+)
+def test_a_citation_that_is_part_of_its_sentence_keeps_its_words(written, kept):
+    assert markdown.render(f"See {written}.", [TAX]) == f"<p>See {kept} {CHIP}.</p>\n"
 
 
 @pytest.mark.parametrize("code", ["```\n{}\n```", "    {}", "`a = {}`"])

@@ -9,10 +9,12 @@ from rich.style import Style
 from rich.text import Text
 
 from sleuth.cli.terminal import console, plain
+from sleuth.judge.numbering import with_numbers
 from sleuth.judge.verdict import Citation, Verdict
 from sleuth.research.result import Result
 
 _HEADING = re.compile(r"# (.+?):(\d+)(?:-\d+)?(?= |$)")
+_SUMMARY = re.compile(r"^\[[^]\n]+\] (.+)", re.MULTILINE)
 _NUMBER = re.compile(r"\s*\d+ ")
 
 
@@ -36,14 +38,15 @@ def print_result(result: Result, root: Path | None, how_to_reply: str = "") -> N
     else:
         if result.partial:
             _line("Partial answer\n", "bold yellow")
+        answer = with_numbers(result.answer, result.citations)
         if screen.is_terminal:
-            screen.print(markdown(result.answer))
+            screen.print(markdown(answer))
         else:
-            _line(result.answer)
+            _line(answer)
     if result.citations:
         _line("\nSources", "bold")
-        for citation in sorted(result.citations, key=_source_order):
-            screen.print(_source(citation, root), soft_wrap=True)
+        for number, citation in enumerate(result.citations, 1):
+            screen.print(_source(number, citation, root), soft_wrap=True)
     _line("")
     if result.verdict:
         _print_verdict(result.verdict)
@@ -57,7 +60,8 @@ def _line(text: str, style: str = "") -> None:
 
 
 def _link(root: Path | None, file: str) -> Style:
-    return Style(color="cyan", link=(root / file).as_uri() if root else None)
+    """A path with a label, as in `v2:a.py`, is of another tree and has no file here."""
+    return Style(color="cyan", link=(root / file).as_uri() if root and ":" not in file else None)
 
 
 def _evidence_line(line: str, root: Path | None) -> Text:
@@ -69,21 +73,16 @@ def _evidence_line(line: str, root: Path | None) -> Text:
     return Text(line, "dim" if line.startswith("[…") else "")
 
 
-def _source_order(citation: Citation) -> tuple[bool, str, int]:
-    return citation.file is None, citation.file or "", citation.start_line or 0
-
-
-def _source(citation: Citation, root: Path | None) -> Text:
-    text = Text("  ")
+def _source(number: int, citation: Citation, root: Path | None) -> Text:
+    text = Text(f"{f'[{number}]':>5} ")
     style = _link(root, citation.file) if citation.file and citation.verified else ""
     text.append(plain(citation.label), style)
     if citation.cell or citation.page:
         text.append(f" cell {citation.cell}" if citation.cell else f" page {citation.page}")
     if citation.within:
         text.append(plain(f"  {citation.within}"), "dim")
-    if citation.kind != "lines":
-        first_line = citation.text.partition("\n")[0].partition("] ")[2]
-        text.append(plain(f"  {first_line}".rstrip()), "dim")
+    if citation.kind != "lines" and (summary := _SUMMARY.search(citation.text)):
+        text.append(plain(f"  {summary[1]}"), "dim")
     if not citation.verified:
         text.append("  unverified: the model was not shown this", "red")
     if citation.stale:

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from html import escape
 from typing import NamedTuple
 
 import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from markdown_it.utils import OptionsDict
 
-from sleuth.graph import File
-from sleuth.judge.citations import Verifier
+from sleuth.judge.markdown import CODE_SPAN
+from sleuth.judge.numbering import kept_words, listed_references
+from sleuth.judge.statements import GENERAL
 from sleuth.judge.verdict import Citation
-from sleuth.query.corpus import Corpus
-from sleuth.query.evidence import Evidence
 from sleuth.server.web import highlight
+from sleuth.server.web.effort import Effort, TooCostly
 
 FLAGS = ("unsupported", "contradicted", "unverified citation", "not researched")
 _FLAG = re.compile(rf"\*\*\(⚠ ({'|'.join(FLAGS)})\)\*\*")
@@ -42,31 +44,30 @@ class _Slot(NamedTuple):
     html: str
 
 
-class _CitedFiles(Corpus):
-    """Just enough for the judge's reader to find citations, with no index to wait for."""
-
-    def __init__(self, citations: Sequence[Citation]) -> None:
-        self.files = {each.file: File(each.file, "", 0, "") for each in citations if each.file}
-
-    def lines(self, path: str) -> list[str]:
-        return []
-
-
 def render(text: str, citations: Sequence[Citation] = ()) -> str:
+    """A text that takes too long to format is shown as it was written."""
+    try:
+        return _render(text, citations, Effort())
+    except TooCostly:
+        return f"<pre>{escape(text)}</pre>"
+
+
+def _render(text: str, citations: Sequence[Citation], effort: Effort) -> str:
     text = re.sub("[\ufdd0\ufdd1]", "\ufffd", text)
     written: dict[str, str] = {}
     shown: dict[str, str] = {}
     parts, at = [], 0
-    for start, end, html in sorted(_slots(text, citations)):
+    for start, end, html in sorted(slot for slot in _slots(text, citations) if not effort.check()):
         if start >= at:
             slot = f"\ufdd0{start}\ufdd1"
             written[slot], shown[slot] = text[start:end], html
             parts += [text[at:start], slot]
             at = end
-    tokens = _PARSER.parse("".join(parts) + text[at:])
+    tokens = _PARSER.parse("".join(parts) + text[at:], {"effort": effort})
     for token in tokens:
         _fill(token, written, shown)
-    return _CLEANER.clean(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    options = OptionsDict({**_PARSER.options, "highlight": partial(_highlighted, effort)})  # type: ignore[typeddict-item]
+    return _CLEANER.clean(_PARSER.renderer.render(tokens, options, {}))
 
 
 def _fill(token: Token, written: dict[str, str], shown: dict[str, str]) -> None:
@@ -83,8 +84,14 @@ def _fill(token: Token, written: dict[str, str], shown: dict[str, str]) -> None:
 
 
 def _slots(text: str, citations: Sequence[Citation]) -> Iterator[_Slot]:
-    for mark in Verifier(_CitedFiles(citations), Evidence()).references(text):
-        yield _Slot(mark.start, mark.end, " ".join(_chip(c, citations) for c in mark.citations))
+    for mark in listed_references(text, citations):
+        words = CODE_SPAN.sub(r"<code>\2</code>", escape(kept_words(text, mark)))
+        chips = " ".join(_chip(cited, citations) for cited in mark.citations)
+        yield _Slot(mark.start, mark.end, words + chips)
+    for label in GENERAL.finditer(text):
+        yield _Slot(
+            *label.span(), '<span class="flag" data-flag="general">general knowledge</span>'
+        )
     for flag in _FLAG.finditer(text):
         name = flag[1].replace(" ", "_")
         yield _Slot(*flag.span(), f'<span class="flag" data-flag="{name}">⚠ {flag[1]}</span>')
@@ -98,8 +105,10 @@ def _chip(written: Citation, citations: Sequence[Citation]) -> str:
     return f'<span class="cite pending">{escape(written.label)}</span>'
 
 
-def _highlighted(code: str, language: str, _: str) -> str:
-    return "\n".join(highlight.lines(code.removesuffix("\n"), language))
+def _highlighted(effort: Effort, code: str, language: str, _: str) -> str:
+    return "\n".join(highlight.lines(code.removesuffix("\n"), language, effort=effort))
 
 
-_PARSER = MarkdownIt("js-default", {"html": False, "highlight": _highlighted})
+_PARSER = MarkdownIt("js-default", {"html": False})
+_PARSER.block.ruler.before("table", "effort", lambda state, *_: state.env["effort"].check())
+_PARSER.inline.ruler.before("text", "effort", lambda state, _: state.env["effort"].check())

@@ -6,13 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from sleuth.judge.citations import is_stale
 from sleuth.judge.verdict import Citation
+from sleuth.query.corpus import Corpus
 from sleuth.server.http.context import Repo, TenantRuntime
 from sleuth.server.http.models import Body, RepoName
 from sleuth.server.http.problems import documented
 from sleuth.server.http.screening import ScreenedRoute
 from sleuth.server.web import calls, highlight, markdown
 from sleuth.workspace import operations
+from sleuth.workspace.workspace import View
 
 MAX_MARKDOWN_CHARS = 100_000
 MAX_CITATIONS = 300
@@ -46,10 +49,21 @@ class CallsRequest(Body):
     citations: Citations
 
 
+class StaleRequest(Body):
+    repo: RepoName = None
+    citations: list[Citation] = Field(
+        max_length=MAX_CITATIONS, description="`text` is read only where `digest` is missing."
+    )
+
+
+class Staleness(BaseModel):
+    stale: list[bool] = Field(description="For each citation, in order.")
+
+
 @router.post("/api/render/markdown")
 async def render_markdown(body: MarkdownRequest, runtime: TenantRuntime) -> Rendered:
     """It reads no index, and so never waits for one."""
-    return Rendered(html=await runtime.read(lambda: markdown.render(body.text, body.citations)))
+    return Rendered(html=await runtime.compute(lambda: markdown.render(body.text, body.citations)))
 
 
 @router.get("/api/render/source")
@@ -61,13 +75,9 @@ async def render_source(
 ) -> RenderedSource:
     """What /api/source gives, highlighted."""
     repository = runtime.repositories.get(repo)
-
-    def render() -> RenderedSource:
-        excerpt = operations.excerpt(repository, file, start)
-        lines = highlight.lines(excerpt.text, excerpt.language, file)
-        return RenderedSource.model_validate({**asdict(excerpt), "lines": lines})
-
-    return await runtime.read(render)
+    excerpt = await runtime.read(lambda: operations.excerpt(repository, file, start))
+    lines = await runtime.compute(lambda: highlight.lines(excerpt.text, excerpt.language, file))
+    return RenderedSource.model_validate({**asdict(excerpt), "lines": lines})
 
 
 @router.post("/api/calls")
@@ -77,3 +87,15 @@ async def calls_among(body: CallsRequest, runtime: TenantRuntime) -> calls.CallG
     return await runtime.read(
         lambda: repository.read(lambda view: calls.among(view.snapshot, body.citations))
     )
+
+
+@router.post("/api/stale")
+async def staleness(body: StaleRequest, runtime: TenantRuntime) -> Staleness:
+    """Whether any character of the cited lines has changed since they were cited."""
+    repository = runtime.repositories.get(body.repo)
+
+    def compare(view: View) -> Staleness:
+        corpus = Corpus(view.snapshot)
+        return Staleness(stale=[is_stale(citation, corpus) for citation in body.citations])
+
+    return await runtime.read(lambda: repository.read(compare))

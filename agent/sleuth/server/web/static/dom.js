@@ -48,6 +48,19 @@ export function setRendered(element, html) {
   return element;
 }
 
+/** Calls `then` once, when the element comes near the visible part of the conversation. */
+export function whenInView(element, then) {
+  const watcher = new IntersectionObserver(
+    (entries) => {
+      if (!entries.some((entry) => entry.isIntersecting)) return;
+      watcher.disconnect();
+      then();
+    },
+    { rootMargin: "2000px", root: $("#scroller") },
+  );
+  watcher.observe(element);
+}
+
 export const announce = (key) => fill($("#announcer"), text(key));
 
 export function confirmed(title, help, action) {

@@ -1,34 +1,26 @@
 // A picture of how the cited scopes call each other, with callers above what they call.
 
 import * as api from "./api.js";
-import { callout, fill, h, svg, text } from "./dom.js";
-import { openSource } from "./source.js";
+import { callout, fill, h, svg, text, whenInView } from "./dom.js";
+import { isInTheTree, openSource } from "./source.js";
 
 const [HEIGHT, GAP_X, GAP_Y, CHAR, MARGIN, MAX_CHARS] = [42, 18, 34, 7.3, 44, 30];
 let pictures = 0;
 
 /** Empty if no cited scope calls another. It asks the server only once it is in view. */
 export function callPicture(repo, sources) {
-  const citations = api.brief(sources.filter((each) => each.kind === "lines" && each.verified));
+  const citations = api.brief(sources.filter((each) => isInTheTree(each) && each.verified));
   if (!citations.length) return null;
   const holder = h("div.picture");
-  const watcher = new IntersectionObserver(
-    async (entries) => {
-      if (!entries.some((entry) => entry.isIntersecting)) return;
-      watcher.disconnect();
-      try {
-        const graph = await api.post("calls", { repo, citations });
-        if (graph.calls.length) fill(holder, panel(repo, graph));
-      } catch (error) {
-        fill(
-          holder,
-          callout("info", text("graph.title", null, "strong"), h("p", {}, api.explain(error))),
-        );
-      }
-    },
-    { rootMargin: "2000px", root: document.querySelector("#scroller") },
-  );
-  watcher.observe(holder);
+  whenInView(holder, async () => {
+    try {
+      const graph = await api.post("calls", { repo, citations });
+      if (graph.calls.length) fill(holder, panel(repo, graph));
+    } catch (error) {
+      const title = text("graph.title", null, "strong");
+      fill(holder, callout("info", title, h("p", {}, api.explain(error))));
+    }
+  });
   return holder;
 }
 

@@ -7,7 +7,7 @@ import { fill, icon, setRendered, text } from "./dom.js";
 export async function drawProse(element, markdown, sources, cite) {
   setRendered(element, await api.render(markdown, sources));
   for (const flag of element.querySelectorAll("[data-flag]")) {
-    fill(flag, icon("warn"), text(`flag.${flag.dataset.flag}`));
+    fill(flag, flag.dataset.flag !== "general" && icon("warn"), text(`flag.${flag.dataset.flag}`));
   }
   return [...element.querySelectorAll("[data-cite]")].map((button) => {
     const citation = sources[button.dataset.cite];

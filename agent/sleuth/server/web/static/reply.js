@@ -1,11 +1,11 @@
 // One reply: its steps, its answer, and all that helps to check it.
 
 import * as api from "./api.js";
+import { Citations } from "./citations.js";
 import { debugPanel } from "./debug.js";
 import { announce, callout, fill, h, icon, said, setRendered, text } from "./dom.js";
 import { callPicture } from "./graph.js";
 import { drawProse } from "./prose.js";
-import { chip } from "./source.js";
 import { Steps } from "./steps.js";
 import { verdictPanel } from "./verdict.js";
 
@@ -122,33 +122,36 @@ export class Reply {
       const html = await api.render(drawn).catch(() => ""); // the final answer reports a failure
       if (this.#ended || !this.#draft.startsWith(drawn)) continue;
       setRendered(this.#answer, html).classList.add("draft");
+      numberInOrder([...this.#answer.querySelectorAll(".cite.pending")]);
       await new Promise((resolve) => setTimeout(resolve, DRAFT_MS));
     }
     this.#drawing = false;
   }
 
   #show(result) {
-    const { answer, ask, sources, verdict } = result;
+    const { answer, ask, verdict } = result;
+    const citations = new Citations(this.repo, result.sources, result.revision);
+    const { sources, mark, named } = citations;
     this.#end();
     this.answered = true;
     this.asksBack = Boolean(ask);
-    const cite = (citation) => chip(this.repo, citation);
     if (ask) {
       const option = (label, at) => h("button", { click: () => this.choose(at + 1, label) }, label);
       fill(this.#answer, h("p", {}, ask.question));
       fill(this.#options, ask.options.map(option), text("chat.or_type", null, "p.help"));
     } else if (answer) {
-      drawProse(this.#answer, answer, sources, cite).catch((error) =>
+      drawProse(this.#answer, answer, sources, mark).catch((error) =>
         fill(this.#answer, h("pre", {}, answer), callout("warn", ...api.explain(error))),
       );
     } else {
-      const row = (each) => h("li", {}, cite(each), " ", h("span.help", {}, each.within));
+      const row = (each) => h("li", {}, named(each), " ", h("span.help", {}, each.within));
       const lead = sources.length ? "chat.evidence" : "chat.no_evidence";
       fill(this.#answer, text(lead, null, "p"), h("ul.evidence", {}, sources.map(row)));
     }
     fill(
       this.#checks,
-      verdict && verdictPanel(verdict, sources, cite),
+      answer && citations.list(),
+      verdict && verdictPanel(verdict, sources, named),
       callPicture(this.repo, sources),
     );
     fill(this.#footer, badges(result), answer && !ask && this.#actions(answer));
@@ -190,6 +193,15 @@ export class Reply {
 
   #showMark(value) {
     for (const button of this.#marks) button.setAttribute("aria-pressed", button.value === value);
+  }
+}
+
+/** A draft has no list of sources yet. */
+function numberInOrder(marks) {
+  const labels = [...new Set(marks.map((mark) => mark.textContent))];
+  for (const mark of marks) {
+    mark.classList.add("mark");
+    mark.textContent = labels.indexOf(mark.textContent) + 1;
   }
 }
 

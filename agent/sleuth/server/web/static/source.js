@@ -4,7 +4,6 @@ import * as api from "./api.js";
 import { $, callout, fill, h, setRendered, text } from "./dom.js";
 
 const LINES_BEFORE = 1000;
-const COMPARED_CHARS = 80;
 const [pane, notes, body] = [$("#source"), $("#source-notes"), $("#source-body")];
 const covering = matchMedia("(width <= 1100px)");
 let opener;
@@ -15,14 +14,9 @@ export function label({ kind, file, start_line: start, end_line: end, query, sha
   return query ?? `commit:${sha}`;
 }
 
-export function chip(repo, citation) {
-  const click = (event) => {
-    event.preventDefault(); // a model can put a citation inside a link
-    openSource(repo, citation, event.currentTarget);
-  };
-  if (citation.verified) return h("button.cite", { click }, label(citation));
-  return h("button.cite.unverified", { click, "data-title": "source.unverified" }, label(citation));
-}
+/** A path with a label, as in `v2:a.py`, is of another tree, which does not change. */
+export const isInTheTree = ({ kind, file, revision }) =>
+  kind === "lines" && !revision && !file.includes(":");
 
 export function closeSource() {
   if (pane.hidden) return;
@@ -38,7 +32,8 @@ function cover() {
   $("main").inert = $("#sidebar").inert = covering.matches && !pane.hidden;
 }
 
-export async function openSource(repo, citation, from) {
+/** `refreshed` settles once `citation.stale` is up to date. */
+export async function openSource(repo, citation, from, refreshed) {
   opener?.classList.remove("current");
   (opener = from).classList.add("current");
   pane.hidden = false;
@@ -48,8 +43,14 @@ export async function openSource(repo, citation, from) {
   fill($("#source-title"), label(citation), part && text(`source.${part}`, citation, "span.badge"));
   fill(notes, !citation.verified && callout("bad", text("source.unverified")));
   body.focus();
-  if (citation.kind === "lines") {
+  const { revision } = citation;
+  if (revision) fill(notes, callout("info", text("source.revision", { revision })));
+  if (citation.kind === "lines" && !revision && !citation.file.startsWith("attachment:")) {
     await showLines(repo, citation, Math.max(1, citation.start_line - LINES_BEFORE));
+    await refreshed;
+    if (opener === from && citation.stale) {
+      fill(notes, callout("warn", text("source.changed"), asCited(citation)));
+    }
   } else {
     latest += 1;
     fill(body, citation.text && h("pre.receipt", {}, citation.text));
@@ -84,26 +85,11 @@ async function showLines(repo, citation, start) {
     h("div.lines", {}, rows),
     source.end_line < source.total_lines && more("source.later", source.end_line + 1),
   );
-  if (hasChanged(citation, source, rows)) {
-    fill(notes, callout("warn", text("source.changed"), asCited(citation)));
-  }
   const first = body.querySelector(".cited");
   body.scrollTop = first ? first.offsetTop - body.clientHeight / 4 : 0;
 }
 
 const asCited = (citation) => citation.text && h("pre", { tabindex: 0 }, citation.text);
-
-/** A citation keeps its lines numbered, without their indent, and cut if they are long. */
-function hasChanged(citation, source, rows) {
-  const differs = (line) => {
-    const [, number, words] = /^(\d+) (.*)$/s.exec(line) ?? [];
-    const row = rows[number - source.start_line];
-    if (!row) return number > source.total_lines;
-    const start = (whole) => whole.trim().slice(0, COMPARED_CHARS);
-    return start(row.textContent) !== start(words);
-  };
-  return citation.stale || citation.text?.split("\n").some(differs);
-}
 
 $("#close-source").addEventListener("click", closeSource);
 covering.addEventListener("change", cover);
