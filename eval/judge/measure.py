@@ -1,15 +1,18 @@
 """How often the judge catches a planted fault, and how often it doubts a right answer.
 
-    python eval/judge/measure.py [--model PROVIDER:NAME] [--out FILE]
+    python eval/judge/measure.py [CASES.jsonl] [--model PROVIDER:NAME] [--out FILE]
 
-The answers in `jinja2.jsonl` are model-labelled. Every cited line counts as shown, so wrong lines
-have to be caught by the judging model and not by the check in code.
+A case is a row of `answer.py`'s output, whose `answer` has been given a fault that `fault` names
+and `faulty_text` quotes. Without a file, it judges the short, model-labelled answers in
+`jinja2.jsonl`. Every cited line counts as shown, so wrong lines have to be caught by the judging
+model and not by the check in code.
 """
 
 import argparse
 import asyncio
 import json
 from collections import defaultdict
+from contextlib import aclosing
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -17,59 +20,90 @@ from pydantic import BaseModel
 from sleuth.evaluation.checkouts import find_code
 from sleuth.evaluation.intervals import wilson
 from sleuth.evaluation.questions import Origin
+from sleuth.judge.citations import Verifier
+from sleuth.judge.finder import lines_of
 from sleuth.judge.judge import Judge
-from sleuth.judge.verdict import Verdict
-from sleuth.llm.providers import choose_model, open_model
+from sleuth.judge.verdict import Citation, Verdict
+from sleuth.llm.protocol import Model
 from sleuth.query.corpus import Corpus
-from sleuth.query.evidence import Evidence
+from sleuth.query.evidence import Evidence, SeenReceipt
+from sleuth.query.rows import Receipt
+from sleuth.research.marking import unmarked
+from sleuth.runs.services import Services
 from sleuth.settings import Settings, load_settings
-from sleuth.workspace.workspace import Workspace
+from sleuth.workspace.workspace import View, Workspace
 
-TOKENS = 20_000
+TOKENS = 30_000
+
+
+class SavedReceipt(Receipt):
+    """Its `plan` holds the whole text that was saved with the citation."""
+
+    def __str__(self) -> str:
+        return self.plan
 
 
 class Case(BaseModel):
     question: str
     answer: str
-    fault: str | None
-    faulty_text: str | None
+    fault: str | None = None
+    faulty_text: str | None = None
+    repository: str | None = None
+    citations: list[Citation] = []
+
+    def evidence(self, corpus: Corpus) -> Evidence:
+        evidence = Evidence()
+        for reference in Verifier(corpus, None).references(self.answer):
+            for file, line in (line for cited in reference.citations for line in lines_of(cited)):
+                evidence.lines[file].add(line)
+        for cited in self.citations:
+            if cited.verified and cited.query:
+                receipt = SavedReceipt(cited.query, cited.text, "", 0, [])
+                evidence.receipts[cited.query] = SeenReceipt(receipt)
+            elif cited.verified and cited.sha:
+                evidence.commits[cited.sha] = cited.text
+        return evidence
 
     def is_flagged(self, verdict: Verdict) -> bool:
-        """A planted fault counts only if it is that very claim or name that the reader is shown."""
+        """A planted fault counts only if that very claim is marked, and the answer is not valid."""
         wrong = self.faulty_text or ""
-        failed = any(claim.failed and wrong in claim.text for claim in verdict.claims)
-        return failed or any(not wrong or name in wrong for name in verdict.unknown_names)
+        return not verdict.valid and any(c.failed and wrong in c.text for c in verdict.claims)
 
 
-async def judge_all(cases: list[Case], spec: str, settings: Settings) -> list[Verdict]:
-    code = find_code(Origin(package="jinja2==3.1.6"), settings.home, None, None)
-    model, slots = open_model(spec, settings), asyncio.Semaphore(8)
-    with Workspace(code, settings).view() as view:
-        corpus, evidence = Corpus(view.snapshot), Evidence()
-        for path, file in corpus.files.items():
-            evidence.lines[path].update(range(1, file.lines + 1))
+async def judge(case: Case, model: Model, settings: Settings) -> Verdict:
+    async def read(view: View) -> Verdict:
+        corpus = Corpus(view.snapshot)
+        judging = Judge(model, case.question, corpus, case.evidence(corpus))
+        return (await judging.judge(unmarked(case.answer), TOKENS)).verdict
 
-        async def judge(case: Case) -> Verdict:
-            async with slots:
-                judging = Judge(model, case.question, corpus, evidence).judge(case.answer, TOKENS)
-                return (await judging).verdict
+    code = case.repository or find_code(Origin(package="jinja2==3.1.6"), settings.home, None, None)
+    return await Workspace(code, settings).read_async(read)
 
-        try:
-            return await asyncio.gather(*map(judge, cases))
-        finally:
-            await model.close()
+
+async def judge_all(cases: list[Case], settings: Settings) -> list[Verdict]:
+    slots = asyncio.Semaphore(12)
+
+    async def in_turn(case: Case, model: Model) -> Verdict:
+        async with slots:
+            return await judge(case, model, settings)
+
+    async with aclosing(Services(settings)) as services:
+        if (models := await services.models()) is None:
+            raise SystemExit("No model is set.")
+        return await asyncio.gather(*(in_turn(case, models[1]) for case in cases))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    usual = Path(__file__).with_name("jinja2.jsonl")
+    parser.add_argument("cases", type=Path, nargs="?", default=usual)
     parser.add_argument("--model")
     parser.add_argument("--out", type=Path, help="write each verdict here, as JSON Lines")
     args = parser.parse_args()
-    settings = load_settings(model=args.model)
-    spec = choose_model(settings) or parser.error("no model is set")
-    lines = Path(__file__).with_name("jinja2.jsonl").read_text(encoding="utf-8").splitlines()
+    lines = args.cases.read_text(encoding="utf-8").splitlines()
     cases = [Case.model_validate_json(line) for line in lines]
-    pairs = list(zip(cases, asyncio.run(judge_all(cases, spec, settings)), strict=True))
+    verdicts = asyncio.run(judge_all(cases, load_settings(model=args.model)))
+    pairs = list(zip(cases, verdicts, strict=True))
     if args.out:
         rows = (case.model_dump() | verdict.model_dump(mode="json") for case, verdict in pairs)
         args.out.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")

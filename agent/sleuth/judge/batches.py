@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from textwrap import dedent
 from typing import NamedTuple
 
 from sleuth.judge.citations import within
@@ -46,6 +47,8 @@ class Check:
     """Lines that it does not cite, which were looked up for it."""
     absent: tuple[str, ...] = ()
     """Its names and quotations that the repository does not have."""
+    needs_proof: bool = False
+    """It stands alone, so the judge must name its proof or say that it is a conclusion."""
 
 
 @dataclass(slots=True)
@@ -64,7 +67,8 @@ class Batch:
                 continue
             for run in _runs(sorted(held), corpus.lines(name)):
                 label = f"{name}:{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "")
-                text = "\n".join(self.lines[name, number] for number in run)
+                code = dedent("\n".join(self.lines[name, n].partition(" ")[2] for n in run))
+                text = "\n".join(map("{} {}".format, run, code.split("\n")))
                 yield Source(label, text, within(corpus, name, run))
 
     def has_shown(self, cited: Citation) -> bool:

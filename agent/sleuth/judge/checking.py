@@ -15,7 +15,13 @@ from sleuth.query.clipping import clip
 from sleuth.resources import render_prompt
 
 _TOKENS_A_CLAIM = 45
-_LISTS = ("supported", "no_fact", "general")
+_LISTS = {
+    "supported": {"status": "supported"},
+    "follows": {"status": "supported", "cite": ""},
+    "no_fact": {"status": "no_fact"},
+    "general": {"status": "general"},
+}
+"""A short way to rule on many claims: a list of their ids under one of these names."""
 
 
 class Ruling(BaseModel):
@@ -127,9 +133,9 @@ def read_rulings(reply: str) -> dict[int, Ruling]:
             pending += item
         elif isinstance(item, dict) and "id" not in item:
             pending.append(item.get("claims"))
-            for status in _LISTS:
-                ids = item.get(status)
-                pending += [{"id": id, "status": status} for id in ids] if type(ids) is list else []
+            for name, ruled in _LISTS.items():
+                if isinstance(ids := item.get(name), list):
+                    pending += [{"id": id, **ruled} for id in ids]
         else:
             try:
                 ruling = Ruling.model_validate(item)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from hashlib import sha256
+from posixpath import join, normpath
 
 from sleuth.judge.references import Reference, find_references, read_citations
 from sleuth.judge.verdict import Citation
@@ -17,8 +18,12 @@ _EARLIER_RUNS_CHARS = 4_000
 
 
 class Verifier:
-    def __init__(self, corpus: Corpus, evidence: Evidence | None) -> None:
-        """With no evidence, as for a text from elsewhere, any lines that exist may be cited."""
+    def __init__(self, corpus: Corpus, evidence: Evidence | None, folder: str = "") -> None:
+        """With no evidence, as for a text from elsewhere, any lines that exist may be cited.
+
+        Its paths may be relative to the `folder` that holds it.
+        """
+        self._folder = folder
         self._corpus = corpus
         self._any_lines = evidence is None
         self._evidence = evidence or Evidence()
@@ -34,7 +39,7 @@ class Verifier:
         return [self._verified(cited) for cited in read_citations(labels, self._exists)]
 
     def lines(self, name: str, start: int, end: int) -> Citation:
-        paths = self._corpus.paths_ending(name)
+        paths = self._paths(name)
         paths = [path for path in paths if self._evidence.lines.get(path)] or paths
         file = paths[0] if len(paths) == 1 else name
         shown = self._shown(file, start, end)
@@ -53,7 +58,11 @@ class Verifier:
         )
 
     def _exists(self, name: str) -> bool:
-        return bool(self._corpus.paths_ending(name))
+        return bool(self._paths(name))
+
+    def _paths(self, name: str) -> list[str]:
+        ending = self._corpus.paths_ending
+        return ending(name) or (ending(normpath(join(self._folder, name))) if self._folder else [])
 
     def _verified(self, written: Citation) -> Citation:
         if written.file:
@@ -122,7 +131,7 @@ def is_stale(citation: Citation, corpus: Corpus) -> bool:
     lines = corpus.lines(file)
     saved = [line.partition(" ") for line in citation.text.split("\n")]
     return citation.stale or any(
-        int(number) > len(lines) or not _begins(lines[int(number) - 1], text)
+        not 1 <= int(number) <= len(lines) or not _begins(lines[int(number) - 1], text)
         for number, _, text in saved
         if number.isascii() and number.isdigit() and len(number) < 10
     )

@@ -22,6 +22,10 @@ def adds_to(proof: Sequence[Citation], cited: Sequence[Citation]) -> bool:
     return any(lines_of(each) - lines if each.file else each not in cited for each in proof)
 
 
+def overlaps(cited: Citation, proof: Sequence[Citation]) -> bool:
+    return any(each == cited or lines_of(each) & lines_of(cited) for each in proof)
+
+
 def outermost(citations: Sequence[Citation]) -> tuple[Citation, ...]:
     """Without the ranges that lie inside another."""
     return tuple(

@@ -40,6 +40,10 @@ class Finding:
     excused: bool = False
     """The names that the repository lacks are a library's, or examples."""
 
+    @property
+    def failed(self) -> bool:
+        return self.status in ("unsupported", "contradicted")
+
 
 _NO_TOKENS = Finding("unchecked", "the token budget ran out")
 
@@ -70,9 +74,11 @@ class Examiner:
         return findings
 
     def _wider(self, check: Check, findings: dict[Statement, Finding], chars: int) -> Check:
-        wanted = findings[check.statement].doubt or ""
-        more = self._finder.find(check.statement, chars, wanted, check.found)
-        return replace(check, found=(*check.found, *more))
+        first = findings[check.statement]
+        more = self._finder.find(check.statement, chars, first.doubt or "", check.found)
+        # A judge that passes a claim only once it sees these lines has its proof in them.
+        needs_proof = first.reason == rules.NO_SOURCE
+        return replace(check, found=(*check.found, *more), needs_proof=needs_proof)
 
     async def _ask(
         self, text: Text, checks: Sequence[Check], tokens: int, *, again: bool

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from Stemmer import Stemmer
 
 from sleuth.graph import Scope
 from sleuth.judge.citations import Verifier
 from sleuth.judge.markdown import CODE_SPAN
+from sleuth.judge.names import PROSE_FILES
 from sleuth.judge.statements import Statement
 from sleuth.judge.verdict import Citation
 from sleuth.query.corpus import Corpus
@@ -19,15 +20,12 @@ from sleuth.query.search import search
 from sleuth.store.protocol import Selection
 from sleuth.words import STOP_WORDS, identifiers, words
 
-if TYPE_CHECKING:
-    from sleuth.search.semantic import Semantic
-
 _LINES = 24
 _ENCLOSING_LINES = 70
 _MOST = 6
+_LEAST_CHARS = 200
 _NAMESAKES = 4
 _HOLDERS = 12
-_PROSE_FILES = (".md", ".rst", ".txt", ".adoc")
 
 
 class _Span(NamedTuple):
@@ -41,13 +39,11 @@ class Finder:
         self,
         corpus: Corpus,
         evidence: Evidence | None,
-        semantic: "Semantic | None" = None,
         own: Collection[str] = (),
     ) -> None:
         """`own` holds the files that the text came from, which cannot prove it."""
         self._corpus = corpus
         self._evidence = evidence
-        self._semantic = semantic
         self._own = own
         self._any_lines = Verifier(corpus, None)
         self._stemmer = Stemmer("english")
@@ -59,7 +55,6 @@ class Finder:
         text = statement.words
         terms = self._terms(f"{text} {wanted}")
         each_way = zip_longest(
-            self._asked_for(wanted, terms),
             self._enclosing(statement),
             self._in_the_run(terms),
             self._named(text, terms),
@@ -67,7 +62,8 @@ class Finder:
         )
         covered = {line for cited in (*seen, *statement.citations) for line in lines_of(cited)}
         found: list[Citation] = []
-        for span in islice((span for way in each_way for span in way if span), 4 * _MOST):
+        spans = chain(self._asked_for(wanted, terms), filter(None, chain.from_iterable(each_way)))
+        for span in islice(spans, 4 * _MOST):
             cited = self._any_lines.lines(*span)
             lines = lines_of(cited)
             fresh = lines - covered
@@ -78,7 +74,9 @@ class Finder:
                 found.append(cited)
                 covered |= lines
                 chars -= len(cited.text)
-        return found[:_MOST]
+            if len(found) == _MOST or chars < _LEAST_CHARS:
+                break
+        return found
 
     def _enclosing(self, statement: Statement) -> Iterator[_Span]:
         for cited in statement.citations:
@@ -90,16 +88,18 @@ class Finder:
                 yield _Span(cited.file, first, min(last, cited.end_line + spare // 3))
 
     def _asked_for(self, wanted: str, terms: set[str]) -> Iterator[_Span]:
-        """Lines, names or words."""
-        places = [cited for cited in self._any_lines.read(wanted) if cited.file]
-        for cited in places:
-            file, start = cited.file or "", cited.start_line or 1
-            last = min(cited.end_line or 1, start + _ENCLOSING_LINES, len(self._corpus.lines(file)))
-            yield _Span(file, start, last)
-        if wanted and not places:
-            quoted = " ".join(f"`{part.strip()}`" for part in wanted.replace("`", "").split(","))
-            yield from islice(self._named(quoted, terms, 2 * _LINES), 2)
-            yield from islice(self._searched(wanted, terms), 1)
+        """A list of lines, names or words. Each gets its best place before any gets a second."""
+        ways = [self._place(part.strip("` "), terms) for part in re.split("[,;]", wanted)[:_MOST]]
+        return (span for each in zip_longest(*ways) for span in each if span)
+
+    def _place(self, wanted: str, terms: set[str]) -> list[_Span]:
+        for cited in self._any_lines.read(wanted):
+            if cited.file and cited.start_line and cited.end_line:
+                length = len(self._corpus.lines(cited.file))
+                last = min(cited.end_line, cited.start_line + _ENCLOSING_LINES, length)
+                return [_Span(cited.file, cited.start_line, last)]
+        named = list(islice(self._named(f"`{wanted}`", terms, 2 * _LINES), 2))
+        return named or list(islice(self._searched(wanted, terms), 1))
 
     def _in_the_run(self, terms: set[str]) -> Iterator[_Span]:
         """The stretches of what the model was shown that share most words with the statement."""
@@ -135,13 +135,13 @@ class Finder:
     def _searched(self, text: str, terms: set[str]) -> Iterator[_Span]:
         if not text.strip():
             return
-        step = Search(text=text.strip()[:500], top_k=20)
-        hits = search(self._corpus, self._semantic, step, by_file=False).hits
+        step = Search(text=text.strip()[:500], top_k=20, mode="lexical")
+        hits = search(self._corpus, None, step, by_file=False).hits
         scopes = sorted((hit.scope for hit in hits), key=lambda s: not self._is_code(s.file))
         yield from (self._of_scope(scope, terms)[1] for scope in scopes[:_MOST])
 
     def _is_code(self, path: str) -> bool:
-        return not (path.endswith(_PROSE_FILES) or self._corpus.files[path].is_test)
+        return not (path.endswith(PROSE_FILES) or self._corpus.files[path].is_test)
 
     def _all_lines(self, file: str) -> list[int]:
         return list(range(1, len(self._corpus.lines(file)) + 1))

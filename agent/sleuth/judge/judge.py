@@ -7,7 +7,7 @@ from sleuth.judge import rules
 from sleuth.judge.batches import Check
 from sleuth.judge.checking import Text
 from sleuth.judge.citations import Verifier
-from sleuth.judge.corrections import edited, edits_for, moved
+from sleuth.judge.corrections import adds_to, edited, edits_for, moved, overlaps
 from sleuth.judge.examiner import Examiner, Finding, verdict_of
 from sleuth.judge.finder import Finder
 from sleuth.judge.names import Names
@@ -19,6 +19,7 @@ from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
 from sleuth.threads import in_thread
+from sleuth.words import words
 
 MIN_EVIDENCE_CHARS = 10
 
@@ -55,7 +56,7 @@ class Judge:
         cites = any(cited.verified for each in text.references for cited in each.citations)
         for statement, finding in findings.items():
             if finding.status == "supported" and not (cites or finding.proof):
-                findings[statement] = Finding("unsupported", "It cites no source.")
+                findings[statement] = Finding("unsupported", rules.NO_SOURCE)
             elif finding.status != "unchecked":
                 self._settled[_key(statement)] = finding
         return _judgement(text, checks, findings, examiner.usage)
@@ -81,8 +82,13 @@ class Judge:
                 findings[statement] = Finding("unsupported", reason)
             elif is_thin:
                 findings[statement] = Finding("unchecked", "there is no evidence to check against")
+        cited_words = {word for each in statements if each.citations for word in words(each.words)}
         checks = [
-            Check(each, absent=() if each.is_general else tuple(names.unknown(each)))
+            Check(
+                each,
+                absent=() if each.is_general else tuple(names.unknown(each)),
+                needs_proof=rules.stands_alone(each, cited_words),
+            )
             for each in statements
         ]
         return Text(self._question, answer, tuple(references)), checks, names, findings
@@ -92,7 +98,12 @@ def _judgement(
     text: Text, checks: Sequence[Check], findings: dict[Statement, Finding], usage: Usage
 ) -> Judgement:
     statements = [check.statement for check in checks]
-    proofs = {each: findings[each].proof for each in statements if findings[each].proof}
+    anywhere = [cited for each in text.references for cited in each.citations if cited.verified]
+    proofs = {  # a claim with no citation of its own may share any that the answer has
+        each: proof
+        for each in statements
+        if (proof := findings[each].proof) and (not each.borrowed or adds_to(proof, anywhere))
+    }
     edits = edits_for(statements, proofs)
     answer = edited(text.answer, edits)
     verdict = verdict_of(text, checks, findings)
@@ -103,7 +114,11 @@ def _judgement(
             marks.append((moved(reference.end, edits), "unverified citation"))
     for statement, claim in zip(statements, verdict.claims, strict=True):
         start, end = moved(statement.start, edits), moved(statement.end, edits)
-        claims.append(claim.model_copy(update={"text": answer[start:end]}))
+        labels = claim.citations
+        if findings[statement].proof and statement not in proofs:
+            proof = findings[statement].proof
+            labels = tuple(dict.fromkeys(c.label for c in anywhere if overlaps(c, proof)))
+        claims.append(claim.model_copy(update={"text": answer[start:end], "citations": labels}))
         in_code = (c for r in statement.references if r.form == "comment" for c in r.citations)
         if not statement.borrowed and not all(cited.verified for cited in in_code):
             marks.append((end, "unverified citation"))

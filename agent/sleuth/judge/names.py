@@ -45,7 +45,7 @@ _OTHER_STANDARD = """
     encodeURIComponent errors filepath fmt forEach hashCode java localStorage parseFloat parseInt
     process setInterval setTimeout slices sort std strconv strings sync toString window
 """
-_PROSE_FILES = (".md", ".rst", ".txt", ".adoc")
+PROSE_FILES = (".md", ".rst", ".txt", ".adoc")
 _FILES_AT_ONCE = 50
 
 
@@ -110,7 +110,7 @@ class Names:
 
     def _files_with(self, text: str) -> list[str]:
         paths, own = self._corpus.snapshot.files_containing(text), self._own
-        return [p for p in paths if own is None or not (p in own or p.endswith(_PROSE_FILES))]
+        return [p for p in paths if own is None or not (p in own or p.endswith(PROSE_FILES))]
 
     def _is_in_a_file(self, name: str) -> bool:
         paths, texts = self._files_with(name), self._corpus.snapshot.texts

@@ -9,7 +9,11 @@ from sleuth.judge.references import is_file
 from sleuth.judge.statements import Statement
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
+from sleuth.words import STOP_WORDS, words
 
+NO_SOURCE = "It cites no source."
+
+_CONCLUDES = re.compile(r"\W*(?:so|therefore|thus|hence|in (?:short|all|total)|together)\b", re.I)
 _THIS_CODE = re.compile(r"\b(?:this|our) (?:repo|repository|project|codebase|code)\b", re.I)
 _HEDGE = re.compile(
     r"\b(?:at least|or more|more than|over|first|top|latest|last|among|incomplete|cut|lower bound"
@@ -31,9 +35,19 @@ def objection(check: Check, ruling: Ruling) -> str | None:
         return absence(check)
     if ruling.status == "general" and not statement.is_general:
         return "It is outside knowledge, and is not labelled as such."
+    if ruling.status == "supported" and check.needs_proof and ruling.cite is None:
+        return NO_SOURCE
     if ruling.status == "no_fact" and _must_be_a_fact(statement):
         return "The judge did not confirm it."
     return None
+
+
+def stands_alone(statement: Statement, cited_words: set[str]) -> bool:
+    """It has no source, and neither introduces nor draws on the statements that have one."""
+    if statement.citations or statement.is_heading or statement.text.endswith(":"):
+        return False
+    said = set(words(statement.text)) - STOP_WORDS
+    return not _CONCLUDES.match(statement.text) and 2 * len(said & cited_words) < len(said)
 
 
 def misused_label(statement: Statement, ruling: Ruling, names: Names, corpus: Corpus) -> str | None:

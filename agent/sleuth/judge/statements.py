@@ -47,7 +47,7 @@ class Statement:
 
     @property
     def is_heading(self) -> bool:
-        return bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+\*\*:?", self.text))
+        return bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+\*\*:?", self.words))
 
     @property
     def words(self) -> str:
@@ -88,7 +88,9 @@ def split_statements(answer: str, references: list[Reference]) -> list[Statement
             own = tuple(each for each in references if start <= each.start < end)
             block.append(Statement(answer[start:end], start, end, own, not own, context))
         statements += _sharing(block, lead_in)
-        if masked[block_start:block_end].rstrip(f" *.{_CITED}").endswith(":"):
+        if masked[block_start:block_end].rstrip(f" *.{_CITED}").endswith(":") or (
+            block[-1].is_heading and block[-1].references
+        ):
             lead_in = statements[-1]
     return [_with_its_list(statements, at, answer) for at in range(len(statements))]
 
