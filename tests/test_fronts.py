@@ -12,7 +12,6 @@ from sleuth.cli.main import app
 from tests.http.harness import running
 
 
-
 def git(folder, *arguments):
     identity = "-c", "user.name=Test", "-c", "user.email=test@example.invalid"
     subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
@@ -75,7 +74,9 @@ async def test_an_empty_repo_counts_as_none(server):
     )
 
 
-TRACE = 'Traceback (most recent call last):\n  File "/srv/shop/tax.py", line 12, in add_tax\nKeyError'
+TRACE = (
+    'Traceback (most recent call last):\n  File "/srv/shop/tax.py", line 12, in add_tax\nKeyError'
+)
 
 
 async def test_an_attachment_leads_the_opening_query(server, tmp_path):
@@ -94,6 +95,9 @@ async def test_an_attachment_leads_the_opening_query(server, tmp_path):
 async def test_a_second_repository_is_searched_under_its_name(server):
     shop, bank = server.folders
     both = {"with": ["bank"]}
-    assert over_http(server, "/api/search", query="remit", **both).json()["hits"][0]["file"] == "bank:dues.py"
+    assert (
+        over_http(server, "/api/search", query="remit", **both).json()["hits"][0]["file"]
+        == "bank:dues.py"
+    )
     assert "bank:dues.py" in await over_mcp(server, "search", text="remit", **both)
     assert "bank:dues.py" in Sleuth(shop, with_=[bank]).ask("What does remit do?").evidence

@@ -13,6 +13,7 @@ from sleuth.workspace.operations import IndexReport, QueryReport, SearchReport
 from sleuth.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from sleuth.judge.review import CheckReport
     from sleuth.lab.images import Record
     from sleuth.lab.protocol import Command, LabRun
     from sleuth.query.attachments import Attachment
@@ -117,6 +118,33 @@ class Sleuth:
                 if event.type not in ("started", "done"):
                     yield event
         yield event  # once all is closed, since a reader may stop here and not close the stream
+
+    def check(
+        self,
+        text: str,
+        *,
+        file: str | Path | None = None,
+        use_model: bool = True,
+        evidence: bool = False,
+        progress: Progress = no_progress,
+    ) -> "CheckReport":
+        """Judge any text. `file` is its own path; `evidence` finds lines even with no model."""
+        from sleuth.runs.check import check_text
+        from sleuth.runs.services import Services
+
+        async def run() -> "CheckReport":
+            async with aclosing(Services(self.settings)) as services:
+                return await check_text(
+                    text,
+                    self._workspace,
+                    services,
+                    file=str(file) if file else None,
+                    use_model=use_model,
+                    evidence=evidence,
+                    progress=progress,
+                )
+
+        return _wait_for(run)
 
     def mark(self, run_id: str, mark: "Mark | None") -> None:
         """`good` ranks the run's programs first as examples, and `bad` removes them."""

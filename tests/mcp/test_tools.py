@@ -76,9 +76,17 @@ def model(world):
 
 async def test_the_tools_are_listed_with_texts_that_editors_do_not_cut(client):
     tools = (await client.list_tools()).tools
-    assert [tool.name for tool in tools] == ["ask", "query", "search", "read", "mark", "examples"]
+    assert [tool.name for tool in tools] == [
+        "ask",
+        "query",
+        "search",
+        "read",
+        "check",
+        "mark",
+        "examples",
+    ]
     assert all(tool.output_schema for tool in tools)
-    assert [tool.annotations.read_only_hint for tool in tools] == [True] * 4 + [False] * 2
+    assert [tool.annotations.read_only_hint for tool in tools] == [True] * 5 + [False] * 2
     for text in [client.instructions, *(tool.description for tool in tools)]:
         assert 50 < len(text.encode()) <= 2_000
 

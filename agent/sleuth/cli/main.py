@@ -14,6 +14,7 @@ import typer
 from sleuth.cli import (
     ask,
     chat,
+    check,
     doctor,
     evaluate,
     examples,
@@ -39,6 +40,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     ask.ask,
     ask.reply,
+    check.check,
     graph.index,
     graph.search,
     graph.query,

@@ -36,10 +36,10 @@ class Server(MCPServer[None]):
         )
         tools = Tools(started)
         writing = (tools.mark, tools.examples)
-        for tool in (tools.ask, tools.query, tools.search, tools.read, *writing):
+        for tool in (tools.ask, tools.query, tools.search, tools.read, tools.check, *writing):
             name = tool.__name__
             hints = ToolAnnotations(
-                read_only_hint=tool not in writing, open_world_hint=name == "ask"
+                read_only_hint=tool not in writing, open_world_hint=name in ("ask", "check")
             )
             self.add_tool(tool, description=render_prompt(f"mcp_{name}"), annotations=hints)
 

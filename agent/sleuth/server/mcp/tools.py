@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from sleuth.errors import UsageError
 from sleuth.server.mcp.call import Call, Target
+from sleuth.server.mcp.checked import Checked
 from sleuth.server.mcp.results import Answer, Changed, Hits, Learned, Lines, Output, Result
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ Filters = Annotated[
 
 def preload() -> None:
     """Slow. Afterwards the tools' imports do not hold up the event loop."""
-    for module in ("asking", "learning", "lookups"):
+    for module in ("asking", "checking", "learning", "lookups"):
         import_module(f"sleuth.server.mcp.{module}")
 
 
@@ -140,6 +141,19 @@ class Tools:
         return _sent(
             await lookups.read(runtime, call, Target(repo, rev), file, start_line, end_line)
         )
+
+    async def check(
+        self,
+        context: Context,
+        text: str,
+        file: Annotated[str | None, Field(max_length=4_096, description="The text's own.")] = None,
+        use_model: bool = True,
+        repo: Repo = None,
+    ) -> Annotated[CallToolResult, Checked]:
+        runtime, call = await self._begin(context)
+        from sleuth.server.mcp import checking
+
+        return _sent(await checking.check(runtime, call, repo, text, file, use_model))
 
     async def mark(
         self, context: Context, run_id: str, mark: Literal["good", "bad", "none"]
