@@ -18,10 +18,10 @@ MAX_DAYS = 36_500
 class Pruned(BaseModel):
     dry_run: bool = Field(description="Nothing was removed; the rest is what would be.")
     caches: list[Freed] = []
-    bytes: int = Field(0, description="Of the caches.")
+    bytes: int = Field(default=0, description="Of the caches.")
     runs: int = 0
     conversations: int = 0
-    notes: list[str] = Field([], description="What had to be left, and why.")
+    notes: list[str] = Field(default=[], description="What had to be left, and why.")
 
 
 def prune(

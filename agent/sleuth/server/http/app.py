@@ -16,11 +16,13 @@ from sleuth.server.http.problems import documented, handle_problems
 from sleuth.server.http.requests import RequestLog
 from sleuth.server.http.routes import (
     chat,
+    check,
     code,
     config,
     conversations,
     examples,
     impact,
+    pruning,
     runs,
     server,
 )
@@ -55,7 +57,7 @@ def create_app(tenancy: Tenancy, access: Access) -> FastAPI:
     # The guard checks the key. This only describes it.
     described = [Depends(HTTPBearer(auto_error=False))]
     api = APIRouter(dependencies=described, responses=documented(400, 401, 404, 413, 415, 422, 503))
-    for group in (chat, conversations, runs, examples, code, impact, config, web):
+    for group in (chat, conversations, runs, examples, code, check, impact, pruning, config, web):
         api.include_router(group.router)
     if queued:
         from sleuth.server.http.routes import jobs
