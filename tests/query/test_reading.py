@@ -84,3 +84,23 @@ def test_evidence_records_whether_a_result_was_cut(host, steps, cut):
     host.take(program="print(len(found))")
     seen = host.evidence.receipts["q1"]
     assert (seen.receipt.cut, seen.printed_from_cut) == (cut, cut)
+
+
+def test_a_constant_is_whole_though_hits_on_the_same_page_hold_its_lines(tmp_path, open_host):
+    host = open_host(write(tmp_path, {"a.py": "KINDS = {\n" + "    'k',\n" * 5 + "    'k'}\n"}))
+    show(host, scopes(host, named("KINDS")))
+    show(host, look_up(host, "grep", pattern="'k'"))
+    assert numbers(host.take())[:7] == list(range(1, 8))
+
+
+def test_a_few_lines_that_are_read_again_are_shown_again(host):
+    for _ in range(2):
+        show(host, look_up(host, "read", file="shop/tax.py", start=11, end=12))
+        assert numbers(host.take()) == [11, 12]
+
+
+def test_an_outline_leaves_out_the_licence(tmp_path, open_host):
+    code = "# Copyright A\n# All rights reserved.\nimport os\n" + function("f", 80)
+    host = open_host(write(tmp_path, {"a.py": code}))
+    show(host, scopes(host, where(kind="module")))
+    assert numbers(host.take()) == [3, 4]

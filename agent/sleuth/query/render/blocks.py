@@ -1,7 +1,9 @@
 """Which lines stand for a row: a few when room is short, and the rest when it is not."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from sleuth.graph import EdgeKind, Import, Scope
 from sleuth.query.clipping import clip
@@ -29,6 +31,8 @@ _SHORT_MEMBER = 3
 _HITS_A_BLOCK = 10
 _VIAS = 4
 _CALL_LINES = 8
+_COMMENT = re.compile(r"\s*(?:#(?![a-z\[])|//|/?\*)")
+_LEGAL = re.compile(r"copyright|licen[sc]e", re.IGNORECASE)
 
 _VERBS: dict[EdgeKind, tuple[str, str]] = {
     "calls": ("calls", "called by"),
@@ -247,6 +251,9 @@ def _body(block: Block, scope: Scope, corpus: Corpus) -> list[int]:
     inner = {line for child in children for line in range(child.start_line, child.end_line + 1)}
     own = [line for line in whole if line not in inner and line not in block.folded]
     lines = corpus.lines(scope.file)
+    if scope.kind == "module":
+        notice = _licence_lines(lines)
+        own = [line for line in own if line > notice]
     heads = [_definition_line(child, lines) for child in children if not child.is_stub]
     if scope.kind == "section":
         return own + heads
@@ -254,6 +261,12 @@ def _body(block: Block, scope: Scope, corpus: Corpus) -> list[int]:
     small = [line for child in short for line in range(child.start_line, child.end_line + 1)]
     wanted = own[: DOC_LINES + 1] + heads + own[DOC_LINES + 1 : _OWN_LINES] + small[:_OWN_LINES]
     return list(dict.fromkeys(wanted))
+
+
+def _licence_lines(lines: list[str]) -> int:
+    """The length of the comment that opens a file, if it is a legal notice."""
+    opening = list(takewhile(_COMMENT.match, lines))
+    return len(opening) if any(map(_LEGAL.search, opening)) else 0
 
 
 def _definition_line(scope: Scope, lines: list[str]) -> int:

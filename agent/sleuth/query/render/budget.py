@@ -16,6 +16,7 @@ _HEADING_CHARS = 24
 _SHORT_SCOPE = 1_200
 _LONG_HIT_LINES = 150
 _REPEATED_LINES = 120
+_REREAD_LINES = 30
 
 Relevance = Callable[[Block, str], float]
 """Rates a block, given its text, from 0 to 1."""
@@ -56,9 +57,10 @@ class LineBudget:
         self._give_parts(asked)
         self._give_hits(guessed)
         for block in (*asked, *guessed):
-            if not block.outline and self.granted[block] - set(block.brief):
+            if not block.outline:
                 self._repeat_seen(block)
-                self._close_gaps(block)
+                if self.granted[block] - set(block.brief):
+                    self._close_gaps(block)
 
     def unseen(self, block: Block, lines: Iterable[int]) -> list[int]:
         seen, taken = self._evidence.lines[block.file], self._taken[block.file]
@@ -113,16 +115,28 @@ class LineBudget:
             self._give(block, fitting)
 
     def _repeat_seen(self, block: Block) -> None:
-        """A function that is partly new reads in one piece, if there is room to say it again."""
+        """A definition that is partly new reads in one piece, if there is room to say it again."""
         if not block.span:
             return
         granted, wanted = self.granted[block], {*block.brief, *block.rest}
+        if not block.title and not granted and len(wanted) <= _REREAD_LINES:
+            self._add(block, wanted)  # whoever reads a few lines again wants to see them
         for scope in self._corpus.scopes_in(block.file):
             lines = range(scope.start_line, scope.end_line + 1)
-            if scope.kind in ("function", "method") and self._any_written(block, granted, lines):
+            if scope.kind in ("function", "method", "variable") and self._any_written(
+                block, granted, lines
+            ):
                 again = wanted.intersection(lines) - granted
-                if len(again) <= _REPEATED_LINES and not self.unseen(block, again):
+                is_seen = 0 < len(again) <= _REPEATED_LINES and not self.unseen(block, again)
+                if is_seen and not self._is_inside_another(block, again):
                     self._add(block, again)
+
+    def _is_inside_another(self, block: Block, lines: set[int]) -> bool:
+        """As a method's body is, when its class is shown beside it."""
+        return self.granted[block] <= set(block.brief) and any(
+            other.span and other.file == block.file and lines <= given
+            for other, given in self.granted.items()
+        )
 
     def _close_gaps(self, block: Block) -> None:
         """A few lines between two things that were shown would keep them from being one range."""

@@ -189,7 +189,7 @@ class Page:
             return [f"{block.file}:{line} {block.title}: {source}"]
         lines = [self._heading(block, whole=whole)]
         if not granted and block.brief:
-            lines[0] += " (shown elsewhere)"
+            lines[0] += " (shown elsewhere)" if whole else " (only parts shown elsewhere)"
         lines += self._remarks(block)
         if granted - set(block.brief):
             return lines + self._body(block)
