@@ -8,7 +8,7 @@ from tests.query.helpers import write
 PREAMBLE = "I joined the team last week, and " + " ".join(f"note{c}x" for c in "abcdefghij" * 4)
 FILES = {
     "mail.py": 'def deliver_invoice(to):\n    raise ValueError("the box is full")\n',
-    "stock.py": "def reserve_warehouse_shelf():\n    pass\n",
+    "stock.py": "def reserve_warehouse_shelf():\n    print(f'only {n} left')\n",
     "refund.py": "".join(f"def refund_{n}():\n    refund_money()\n" for n in "abcdefghijklmn"),
     "CHANGELOG.md": "# 0.1\nDeliver the invoice.\n# 0.2\nDeliver an invoice again.\n",
     **{f"locale/l{n}/app.po": 'msgid "the box is full"\nmsgid "invoice"\n' for n in range(12)},
@@ -45,6 +45,10 @@ def test_a_quoted_message_leads_to_the_code_that_holds_it(opening):
     text, names = opening('Why do I get "the box is full"?')
     assert "grep(" in text
     assert names[0] == "deliver_invoice"
+
+
+def test_a_number_in_a_quoted_message_matches_its_placeholder(opening):
+    assert "gave 1 line" in opening('Why "only 12 left"?')[0]
 
 
 def test_apostrophes_quote_nothing_and_a_short_question_has_no_parts():

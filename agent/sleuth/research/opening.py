@@ -34,6 +34,8 @@ NEIGHBOURS = 4
 TOP_K = 10
 
 _UBIQUITOUS = {"None", "True", "False", "self", "this", "null", "nil", "object", "__init__"}
+_NUMBER = re.compile(r"(?<= )\d+\b")
+"""A number in a quoted message is a placeholder in the code."""
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z0-9]{2,}\b(?![.:_]\w)")
 
 
@@ -181,12 +183,16 @@ class _Opening:
             return  # grep cannot keep to the filters
         text = text[:200]
         before, after = (r"\b" if re.match(r"\w", end) else "" for end in (text[0], text[-1]))
-        receipt = self._host.look_up(plans.Grep(pattern=before + re.escape(text) + after))
+        pattern = _NUMBER.sub(r"\\S+", re.escape(text))
+        receipt = self._host.look_up(plans.Grep(pattern=before + pattern + after))
         hits = [row for row in receipt.rows if isinstance(row, Hit)]
         hits = [hit for hit in hits if not is_catalogue(hit.file)] or hits[:MAX_NAMESAKES]
         hits.sort(key=lambda hit: (hit.scope.kind == "section", hit.scope.is_test))
+        is_rare = len(hits) <= MAX_RARE_HITS
+        if not is_rare and re.fullmatch(r"[A-Z][A-Za-z0-9]*", text):
+            hits = hits[:2]  # as a rule a product or a protocol, such as OAuth2
         self._host.show(Showing(hits[:MAX_TEXT_HITS], [receipt], around=1))
-        if len(hits) <= MAX_RARE_HITS:  # a rare text's first uses are what is asked about
+        if is_rare:  # a rare text's first uses are what is asked about
             for hit in hits[:2]:
                 self._host.evidence.add_scope(hit.scope, 0.9)
 

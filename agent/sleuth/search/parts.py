@@ -8,7 +8,9 @@ LONG_WORDS = 30
 MAX_PARTS = 6
 _LEAST_WORDS = 3
 
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.?!;])\s+|(?<=[\u3002\uff1f\uff01])|\n+")
+_BETWEEN_SENTENCES = re.compile(
+    r"(?<=[.?!;])\s+|(?<=[\u3002\uff1f\uff01])|\n+|, (?:and )?(?=(?:what|how|why|where|whether) )"
+)
 _ASKS = re.compile(r"[?\uff1f]|\b(?:what|how|why|where|which|whether)\b", re.IGNORECASE)
 _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]+)"|'([^'\n]+)'|\u201c([^\u201d\n]{1,200})\u201d|`([^`\n]+)`)(?!\w)"""
