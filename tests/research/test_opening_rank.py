@@ -1,6 +1,7 @@
 import pytest
 
-from sleuth.research.opening import run_opening
+from sleuth.query.attachments import Attachment
+from sleuth.research.opening import Focus, run_opening
 from sleuth.search.parts import parts_of, quoted_strings
 from sleuth.search.ranking import is_catalogue
 from tests.query.helpers import write
@@ -17,9 +18,9 @@ FILES = {
 
 @pytest.fixture
 def opening(tmp_path, open_host):
-    def run(question):
+    def run(question, focus=None):
         host = open_host(write(tmp_path, FILES))
-        run_opening(host, question)
+        run_opening(host, question, focus)
         return host.take(11_000), [found.scope.name for found in host.evidence.context()]
 
     return run
@@ -49,6 +50,14 @@ def test_a_quoted_message_leads_to_the_code_that_holds_it(opening):
 
 def test_a_number_in_a_quoted_message_matches_its_placeholder(opening):
     assert "gave 1 line" in opening('Why "only 12 left"?')[0]
+
+
+def test_an_attached_traceback_and_a_place_in_the_question_lead_to_their_code(opening):
+    trace = 'Traceback:\n  File "/srv/mail.py", line 2, in deliver_invoice\n'
+    text, _ = opening("Why?", Focus(attachments=[Attachment(name="log.txt", text=trace)]))
+    assert "attachment:log.txt" in text
+    assert "raise ValueError" in text
+    assert "only {n} left" in opening("What is at stock.py:2?")[0]
 
 
 def test_apostrophes_quote_nothing_and_a_short_question_has_no_parts():

@@ -18,7 +18,7 @@ from sleuth.query.host import QueryHost
 from sleuth.query.render.page import Showing, numbered
 from sleuth.research.approach import Approach, Example, Resumed
 from sleuth.research.effort import BROAD, FOCUSED, Effort, effort_for
-from sleuth.research.opening import Focus, run_opening
+from sleuth.research.opening import Focus, run_opening, show_leads
 from sleuth.resources import render_prompt
 
 MAX_FILES = 200
@@ -106,10 +106,13 @@ class Background:
             if path not in changed:
                 earlier.lines[path], earlier.folded[path] = _lines(file.lines), _lines(file.folded)
         if self.resumed:
+            for attachment in focus.attachments:
+                host.attach(attachment.name, attachment.text)
             return
         if self.recalled is None:
             run_opening(host, question, self.focus)
             return
+        show_leads(host, question, focus)
         for cited in self.recalled[:MAX_RECALLED]:
             if cited.verified and cited.file and cited.file not in changed:
                 with suppress(QueryError):

@@ -10,6 +10,7 @@ from sleuth.query import plans
 from sleuth.query.attachments import Attachment
 from sleuth.query.bounds import QueryError
 from sleuth.query.host import QueryHost
+from sleuth.query.leads import follow_leads
 from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found, Hit, Receipt
 from sleuth.research.relations import (
@@ -32,6 +33,8 @@ MAX_RARE_HITS = 20
 MAX_TEXT_HITS = 8
 NEIGHBOURS = 4
 TOP_K = 10
+TOP_K_BESIDE_ATTACHMENTS = 4
+ATTACHMENT_CHARS = 5_000
 
 _UBIQUITOUS = {"None", "True", "False", "self", "this", "null", "nil", "object", "__init__"}
 _NUMBER = re.compile(r"(?<= )\d+\b")
@@ -62,6 +65,12 @@ def run_opening(host: QueryHost, question: str, focus: Focus | None = None) -> N
     _Opening(host, focus or Focus()).run(question)
 
 
+def show_leads(host: QueryHost, question: str, focus: Focus) -> list[str]:
+    """Show the attachments, and what they and the question point to. Give texts to search."""
+    attached, folder = focus.attachments, focus.folder
+    return follow_leads(host, question, attached, folder=folder, room=ATTACHMENT_CHARS)
+
+
 class _Opening:
     def __init__(self, host: QueryHost, focus: Focus) -> None:
         self._host = host
@@ -73,10 +82,11 @@ class _Opening:
 
     def run(self, question: str) -> None:
         texts = list(self._focus.rewrites) or [question]
+        leads = show_leads(self._host, question, self._focus)
         if self._focus.file:
             self._show_open_file(self._focus.file)
         texts = [text for text in texts if not self._answer_from_graph(text)]
-        if not texts:
+        if not (texts := texts + leads):
             return
         named = [self._show_named(name) for name in self._names(" ".join([question, *texts]))]
         for quote in quoted_strings(question)[:MAX_QUOTES]:
@@ -122,7 +132,8 @@ class _Opening:
         best: dict[str, Found] = {}
         for found in sorted((f for r in receipts for f in _found(r)), key=lambda f: -f.score):
             best.setdefault(found.scope.id, found)
-        rows = list(best.values())[: TOP_K + 2 * (len(texts) - 1)]
+        most = TOP_K_BESIDE_ATTACHMENTS if self._focus.attachments else TOP_K
+        rows = list(best.values())[: most + 2 * (len(texts) - 1)]
         self._host.show(Showing(rows, receipts))
 
     def _show_relation(self, relation: RelationQuestion) -> None:
