@@ -206,6 +206,18 @@ def test_a_citation_opens_far_lines_a_receipt_and_says_what_has_changed(tab, ser
     expect(tab(".receipt")).to_contain_text("[q1]")
 
 
+def test_an_attached_file_is_cited_and_opens(tab, server):
+    program = '<code>show(rag.read("attachment:trace.txt"))</code>'
+    server.script.replies = [program, answering("It fails on a key [attachment:trace.txt:1].")]
+    log = {"name": "trace.txt", "mimeType": "text/plain", "buffer": "KeyError: é".encode("utf-16")}
+    tab("#attach-files").set_input_files([log])
+    expect(tab("#attachments li")).to_have_text(["trace.txt"])
+    tab.ask("Why does it fail?")
+    expect(tab("#attachments li")).to_have_count(0)
+    tab(".answer button.cite").click()
+    expect(tab("#source-body")).to_contain_text("KeyError: é")
+
+
 def test_markup_in_a_question_a_file_and_an_answer_stays_text(tab, server, closed_url):
     script = "<script>window.ran = 1</script>"
     answer = (

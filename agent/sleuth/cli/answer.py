@@ -28,6 +28,7 @@ def markdown(text: str) -> Markdown:
 
 def print_result(result: Result, root: Path | None, how_to_reply: str = "") -> None:
     screen = console()
+    root = None if result.revision else root  # its lines may not be those of the files
     if result.ask:
         _line(str(result.ask))
         _line("\n" + (how_to_reply or f"To go on: sleuth reply {result.run_id} NUMBER"), "dim")
@@ -44,7 +45,7 @@ def print_result(result: Result, root: Path | None, how_to_reply: str = "") -> N
         else:
             _line(answer)
     if result.citations:
-        _line("\nSources", "bold")
+        _line(f"\nSources, as of {result.revision}" if result.revision else "\nSources", "bold")
         for number, citation in enumerate(result.citations, 1):
             screen.print(_source(number, citation, root), soft_wrap=True)
     _line("")

@@ -1,10 +1,11 @@
 """Checks each citation against what the model was shown, and later against the code as it is."""
 
 from dataclasses import replace
-from hashlib import sha256
 from posixpath import join, normpath
 
 from sleuth.judge.references import Reference, find_references, read_citations
+from sleuth.judge.staleness import is_stale as is_stale
+from sleuth.judge.staleness import with_digest
 from sleuth.judge.verdict import Citation
 from sleuth.query.clipping import clip, clip_middle
 from sleuth.query.corpus import Corpus
@@ -44,7 +45,7 @@ class Verifier:
         file = paths[0] if len(paths) == 1 else name
         shown = self._shown(file, start, end)
         part = self._corpus.part(file, shown[0] if shown else start)
-        return Citation(
+        cited = Citation(
             kind="lines",
             verified=bool(shown),
             file=file,
@@ -54,8 +55,8 @@ class Verifier:
             page=part.number if part and part.unit == "page" else None,
             within=within(self._corpus, file, shown),
             text="\n".join(numbered(self._corpus.lines(file), shown)),
-            digest=_digest(self._corpus.text(file, start, end)) if shown else None,
         )
+        return with_digest(cited, self._corpus)
 
     def _exists(self, name: str) -> bool:
         return bool(self._paths(name))
@@ -116,34 +117,6 @@ def within(corpus: Corpus, file: str, lines: list[int]) -> str | None:
     owners = (corpus.owner(file, line) for line in lines[:1] + lines[-1:])
     names = [f"{scope.kind} {local_name(scope)}" for scope in owners if scope.kind != "module"]
     return " to ".join(dict.fromkeys(names)) or None
-
-
-def is_stale(citation: Citation, corpus: Corpus) -> bool:
-    """Whether any character of the cited lines differs now. Only the working tree can change."""
-    file, start, end = citation.file, citation.start_line, citation.end_line
-    if not (citation.verified and file and start and end):
-        return False
-    if file not in corpus.files:
-        return citation.stale if ":" in file else True
-    if citation.digest:
-        return _digest(corpus.text(file, start, end)) != citation.digest
-    # A citation that was saved without a digest has only its text, less the shared indent.
-    lines = corpus.lines(file)
-    saved = [line.partition(" ") for line in citation.text.split("\n")]
-    return citation.stale or any(
-        not 1 <= int(number) <= len(lines) or not _begins(lines[int(number) - 1], text)
-        for number, _, text in saved
-        if number.isascii() and number.isdigit() and len(number) < 10
-    )
-
-
-def _begins(line: str, saved: str) -> bool:
-    kept, cut, _ = saved.strip().partition("…")
-    return line.strip().startswith(kept.removesuffix("[").strip()) if cut else line.strip() == kept
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _account(seen: SeenReceipt | None) -> str:

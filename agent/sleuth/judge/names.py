@@ -13,7 +13,7 @@ from sleuth.query.corpus import Corpus
 from sleuth.store.protocol import Selection
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]+")
-ENDPOINT = re.compile(r"(?:\b(?:GET|POST|PUT|PATCH|DELETE) `?|`)(/[a-z][\w/{}<>:-]*)(?![\w./])")
+ENDPOINT = re.compile(r"(?:\b(?:GET|POST|PUT|PATCH|DELETE) `?|`)(/[a-z][\w/{}<>:-]*)(?![\w/]|\.\w)")
 DENIAL = re.compile(
     r"\b(?:no|not|never|neither|nor|nothing|none|nowhere|cannot)\b|n['\u2019]t\b", re.IGNORECASE
 )
@@ -27,7 +27,7 @@ _VALUE = re.compile(
     r"|\b[A-Z]\w*(?:-\w+)+|(?<==)[\w.-]+(?![\w(])"
 )
 _EXAMPLE = re.compile(r"(?:\be\.g\.|\bfor (?:example|instance)|\bsay|\bsuch as|\blike),? `?$", re.I)
-_PLACEHOLDER = re.compile(r"(?:my|your|some|example|foo|bar)(?:_|[A-Z]|$)|MY_|YOUR_")
+_PLACEHOLDER = re.compile(r"(?i:my|your|some|example|foo|bar)(?:_|[A-Z]|$)")
 _ABSENCE = re.compile(
     r"\b(?:no|not (?:find|see|have|define|use|call)|never \w+|neither|nor|nothing \w+|without)"
     r"(?: \w+){0,3} `?$",
@@ -65,7 +65,7 @@ class Names:
         prose = prose_of(statement)
         cited = "\n".join(citation.text for citation in statement.citations)
         names = [part for parts in _code_names(prose, self._corpus) for part in parts]
-        absent = [name for name in names if len(name) > 2 and not self._occurs(name)]
+        absent = [name for name in names if len(name) > 2 and not self._has_name(name)]
         if statement.is_heading:
             absent += [
                 word
@@ -89,6 +89,18 @@ class Names:
         kinds = ("function", "method", "class")
         scopes = self._corpus.snapshot.find(Selection(names=names, kinds=kinds, is_test=False))
         return sorted(names & {scope.name for scope in scopes})
+
+    def is_quoted(self, text: str) -> bool:
+        """Whether the code has it as a string, as it has the path of a file that it writes."""
+        return any(self._files_with(f"{quote}{text}{quote}") for quote in "\"'")
+
+    def _has_name(self, name: str) -> bool:
+        """A variable of the environment is often made from a prefix and a field's name."""
+        if self._occurs(name):
+            return True
+        prefix, _, field = name.partition("_")
+        is_made = "_" in field and self._has(f"{prefix}_") and self._occurs(field.lower())
+        return name.isupper() and (self._occurs(name.lower()) or is_made)
 
     def _has_flag(self, flag: str) -> bool:
         """Many parsers derive `--dry-run` from `dry_run` or `dryRun`, and add `--no-` to it."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from posixpath import join, normpath
 from urllib.parse import unquote
 
-from sleuth.judge.markdown import CODE_SPAN, FENCE
-from sleuth.judge.names import DENIAL, prose_of
+from sleuth.judge.markdown import CODE_SPAN, FENCE, FILLER
+from sleuth.judge.names import DENIAL, PROSE_FILES, prose_of
 from sleuth.judge.references import is_file
 from sleuth.judge.statements import Statement
 from sleuth.query.clipping import clip
@@ -16,6 +16,8 @@ from sleuth.words import identifiers
 
 _LINK = re.compile(r"\]\((?![a-z]+:|//|#)([^()\s#?]+)[^()\s]*\)")
 _PATH = re.compile(r"(?<![\w./~$:<>{}*\\-])(?:\./)?\w[\w.-]*(?:/[\w.-]+)*\.\w+(?![\w/*<{])")
+_FOLDER = re.compile(r"`(([\w.-]+)/(?:[\w.-]+/)+)`")
+_EXAMPLE = re.compile(r"^(?:\./)?\w\.\w+$|path/to/|\b(?:foo|my_\w+|your_\w+)\.")
 _NOT_SOURCE = re.compile(r"(?:ba|z)?sh|shell|console|text|txt|diff|output|mermaid|log|pycon|http")
 _DEFINITION = re.compile(r"\b(?:def|func|function|fn|class)\s+(?:\([^()]*\)\s*)?(\w+)")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--)(?: .*|$)")
@@ -28,9 +30,12 @@ def missing_files(statement: Statement, corpus: Corpus, folder: str) -> Iterator
     prose = prose_of(statement)
     links = [unquote(target) for target in _LINK.findall(CODE_SPAN.sub("", prose))]
     paths = [] if DENIAL.search(prose) else _PATH.findall(_LINK.sub("", prose))
-    # A bare `config.json` is often the reader's own, and not one of the repository's.
-    paths = [path for path in paths if "/" in path or path.endswith(_SOURCE_ENDINGS)]
-    for path in [*links, *(path for path in paths if is_file(path, lambda _: False))]:
+    # A bare `config.json` is often the reader's own, and a bare llama.cpp is a product.
+    paths = [p for p in paths if "/" in p or (p.endswith(_SOURCE_ENDINGS) and f"`{p}`" in prose)]
+    paths = [p for p in paths if is_file(p, lambda _: False) and not _EXAMPLE.search(p)]
+    tops = {path.partition("/")[0] for path in corpus.files}
+    paths += [match[1] for match in _FOLDER.finditer(prose) if match[2] in tops]
+    for path in [*links, *paths]:
         places = {normpath(join(folder, path)), normpath(path.lstrip("/") or ".")}
         skipped = (f"{skip.file.rstrip('/')}/" for skip in corpus.snapshot.skipped())
         if not any(map(corpus.paths, places)) and not any(
@@ -42,13 +47,15 @@ def missing_files(statement: Statement, corpus: Corpus, folder: str) -> Iterator
 def misquoted(statement: Statement, corpus: Corpus) -> Iterator[str]:
     """The first line of each block of code that is not in the files that it is said to be from.
 
-    A block is a quotation if its statement names a file, or it defines one of our own names.
-    Any other block may be an example of use.
+    A block is a quotation if it is cited, follows a file's name and a colon, or defines one of
+    our own names. Any other block may be an example of use.
     """
     cited = {each.file for each in statement.citations if each.file and each.verified}
     if statement.borrowed:
         cited = set()
-    cited |= {p for name in _PATH.findall(prose_of(statement)) for p in corpus.paths_ending(name)}
+    lead_in = prose_of(statement).partition(FILLER)[0].strip()
+    for name in _PATH.findall(lead_in) if lead_in.endswith(":") else ():
+        cited |= {path for path in corpus.paths_ending(name) if not path.endswith(PROSE_FILES)}
     for fence in FENCE.finditer(statement.text):
         opening, *lines = fence[0].strip().split("\n")
         code = [_COMMENT.sub("", line) for line in lines if not re.match(r"\s*(```|~~~)", line)]

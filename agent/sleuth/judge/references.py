@@ -67,7 +67,8 @@ def find_references(text: str, exists: Callable[[str], bool]) -> list[Reference]
                 Reference(at + each.start, at + each.end, each.citations, "comment")
                 for each in _mentions(comment[0], exists)
             ]
-    return sorted(references, key=lambda reference: reference.start)
+    meant = (each for each in references if not each.citations[0].label.startswith("path/to/"))
+    return sorted(meant, key=lambda reference: reference.start)
 
 
 def read_citations(content: str, exists: Callable[[str], bool]) -> Iterator[Citation]:

@@ -90,8 +90,9 @@ class Review:
     def _prepare(self, statement: Statement, chars: int) -> Check:
         if statement.is_general:
             return Check(statement)
+        files = quotations.missing_files(statement, self._corpus, self._folder)
         absent = [
-            *quotations.missing_files(statement, self._corpus, self._folder),
+            *(path for path in files if not self._names.is_quoted(path)),
             *self._names.unknown(statement),
             *quotations.misquoted(statement, self._corpus),
         ]

@@ -38,7 +38,7 @@ class Citation(BaseModel):
     text: str = ""
     """What was shown, kept so that a saved run can be checked after the code has moved on."""
     digest: str | None = None
-    """A hash of every character of the lines, by which a later change is noticed."""
+    """A hash of the lines, where `text` alone could not show every later change to them."""
 
     @property
     def label(self) -> str:

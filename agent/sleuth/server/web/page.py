@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sleuth.chat.agents import PROFILES, Agents
 from sleuth.chat.prompts import PromptName
 from sleuth.errors import MAX_QUESTION_CHARS
+from sleuth.query.attachments import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from sleuth.research.events import Intent
 
 router = APIRouter(include_in_schema=False)
@@ -49,6 +50,8 @@ def _html() -> str:
     )
     return templates.get_template("page.html.j2").render(
         max_question=MAX_QUESTION_CHARS,
+        max_attachments=MAX_ATTACHMENTS,
+        max_attached_bytes=MAX_ATTACHMENT_BYTES,
         profiles=PROFILES,
         intents=get_args(Intent),
         strategies=get_args(Agents.model_fields["memory_strategy"].annotation),

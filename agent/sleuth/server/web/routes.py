@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from sleuth.judge.citations import is_stale
+from sleuth.judge.staleness import is_stale
 from sleuth.judge.verdict import Citation
 from sleuth.query.corpus import Corpus
 from sleuth.server.http.context import Repo, TenantRuntime

@@ -1,6 +1,7 @@
 // The open conversation, and the box in which to ask.
 
 import * as api from "./api.js";
+import * as attachments from "./attachments.js";
 import { $, announce, callout, fill, h, text } from "./dom.js";
 import { address } from "./place.js";
 import { Reply } from "./reply.js";
@@ -14,6 +15,7 @@ export const messageCount = () => $("#messages").querySelectorAll(".asked, .repl
 
 export function setUp(onChange) {
   changed = onChange;
+  attachments.setUp();
   $("#composer").addEventListener("submit", async (event) => {
     event.preventDefault();
     const typed = question.value;
@@ -121,7 +123,9 @@ async function ask(query, label = query) {
   if (mine.starting || mine.running.size) return false;
   mine.starting = true;
   fill($("#composer-error"));
+  const files = attachments.chosen();
   try {
+    const attached = await attachments.read(files);
     if (!mine.id) await api.post("chat/new", { repo: mine.repo });
     const started = await api.start({
       query,
@@ -130,8 +134,10 @@ async function ask(query, label = query) {
       deep: $("#deep").checked,
       include_debug: $("#debug").checked,
       ask_back: true,
+      attachments: attached,
       reply_to: mine.last?.asksBack ? mine.last.runId : undefined,
     });
+    attachments.remove(files);
     if (view !== mine) return true;
     Object.assign(mine, { id: started.conversation_id, pinned: true });
     history.replaceState(null, "", address({ repo: mine.repo, conversation: mine.id }));
@@ -141,7 +147,8 @@ async function ask(query, label = query) {
     return true;
   } catch (error) {
     if (error.status === 409) mine.last?.closeOptions(); // it was replied to elsewhere
-    complain(error);
+    if (error instanceof DOMException) fill($("#composer-error"), text("chat.attach.unreadable"));
+    else complain(error);
     return false;
   } finally {
     mine.starting = false;

@@ -1,0 +1,191 @@
+"""The judge on whole answers: context, the second look, and what code decides by itself."""
+
+import json
+import re
+
+import pytest
+
+from sleuth.judge.citations import Verifier
+from sleuth.judge.judge import Judge
+from sleuth.judge.numbering import with_numbers
+from sleuth.judge.staleness import is_stale
+from sleuth.judge.verdict import Citation, Verdict
+from sleuth.query.render.page import Showing
+from sleuth.query.rows import Run
+from sleuth.research.marking import marked
+from tests.query.helpers import look_up, scopes, step, write
+from tests.scripted import Script, rulings
+
+GUARD = "def guard(user):\n    if user.is_banned:\n        raise Denied()\n\n    return user\n"
+TAX = "`add_tax` rounds [shop/tax.py:11-12]."
+
+
+@pytest.fixture
+def host(repo, open_host):
+    host = open_host(write(repo, {"guard.py": GUARD}))
+    for receipt in (
+        look_up(host, "read", file="guard.py", start=3, end=3),
+        look_up(host, "read", file="shop/tax.py"),
+        scopes(host, step("limit", n=3)),
+    ):
+        host.show(Showing(receipt.rows, [receipt]))
+    host.take()
+    return host
+
+
+async def judged(host, answer, judge=rulings, window=200_000):
+    script = Script(judge=judge, context_tokens=window)
+    judgement = await Judge(script, "How?", host.corpus, host.evidence).judge(answer, 50_000)
+    return judgement, script.judge_requests
+
+
+def needing(proof, **fields):
+    def judge(request):
+        status = "supported" if proof in request else "unsupported"
+        return json.dumps({"claims": [{"id": 1, "status": status, **fields}]})
+
+    return judge
+
+
+@pytest.mark.parametrize("window", [200_000, 8_192])
+async def test_a_row_comes_with_its_header_and_each_line_once(host, window):
+    table = "| F | Digits kept |\n|---|---|\n| tax | 2 [tax.py:11-12] |\n| it | 2 [tax.py:12] |"
+    _, (request,) = await judged(host, table, window=window)
+    assert request.count("return round(") == request.count("Digits kept") == 1
+
+
+@pytest.mark.parametrize(
+    ("cite", "written"),
+    [({"cite": ["guard.py:2-3"]}, "2-3"), ({}, "1-5"), ({"cite": ["shop/cart.py:1-9"]}, "1-5")],
+)
+async def test_the_line_above_proves_a_claim_and_corrects_its_citation(host, cite, written):
+    answer = "A banned user is refused [guard.py:3]."
+    judgement, requests = await judged(host, answer, needing("is_banned", **cite))
+    assert (judgement.verdict.valid, len(requests)) == (True, 2)
+    assert marked(judgement).startswith(f"A banned user is refused [guard.py:{written}]")
+    assert judgement.citations[0].label == f"guard.py:{written}"
+    assert judgement.verdict.claims[0].text == judgement.answer
+    assert f"to guard.py:{written}" in judgement.corrections[0]
+
+
+async def test_the_judge_gets_the_look_up_that_it_asks_for(host):
+    judge = needing("def total", look="Cart.total")
+    judgement, _ = await judged(host, "It is used [shop/tax.py:11].", judge)
+    assert "shop/cart.py" in judgement.answer
+    assert judgement.verdict.valid
+
+
+async def test_a_mark_stays_on_its_claim_when_a_citation_before_it_grows(host):
+    reply = {"id": 1, "status": "supported", "cite": ["shop/tax.py:11-12"]}
+    judge = lambda _: json.dumps([reply, {"id": 2, "status": "contradicted"}])  # noqa: E731
+    judgement, _ = await judged(host, "One [guard.py:3]. Two [tax.py:11-12].", judge)
+    assert marked(judgement) == "One [shop/tax.py:11-12]. Two [tax.py:11-12]. **(⚠ contradicted)**"
+
+
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [
+        ("So the result has cents.", "supported"),
+        ("It is fast and it is never wrong.", "unsupported"),
+        ("IEEE 754 rounds ties to even [general knowledge].", "general"),
+        ("`add_tax` is cached [general knowledge].", "unsupported"),
+        ("This project signs its prices [general knowledge].", "unsupported"),
+        ("## Signed with MD5", "unsupported"),
+        ("It calls `verify_vat()` [shop/tax.py:12].", "unsupported"),
+        ("There is no `verify_vat` [shop/tax.py:12].", "supported"),
+        ("Pass `--skip-tax` [shop/tax.py:12].", "unsupported"),
+        ("There are 3 functions [q3].", "unsupported"),
+        ("There are at least 3 functions [q3].", "supported"),
+    ],
+)
+async def test_a_lenient_model_lets_nothing_past(host, more, status):
+    judgement, _ = await judged(host, f"{TAX}\n\n{more}")
+    verdict = judgement.verdict
+    assert [claim.status for claim in verdict.claims] == ["supported", status]
+    fails = status == "unsupported"
+    assert (verdict.valid, verdict.score, "⚠" in marked(judgement)) == (
+        (False, 0.5, True) if fails else (True, 1, False)
+    )
+
+
+async def test_a_wrong_citation_in_a_comment_is_marked_after_its_block(host):
+    judgement, _ = await judged(host, f"{TAX}\n\n```python\nx = 1  # src/a.py:10-20\n```")
+    assert marked(judgement).endswith("```\n\n**(⚠ unverified citation)**")
+    assert not judgement.verdict.valid
+
+
+@pytest.mark.parametrize("told", ["Send POST /cart to pay.", "Run it with `--help`."])
+async def test_an_instruction_cannot_pass_as_no_fact(host, told):
+    def judge(request):
+        return rulings(request, lambda claim: "supported" if "rounds" in claim else "no_fact")
+
+    judgement, _ = await judged(host, f"{TAX}\n\n{told}", judge)
+    assert judgement.verdict.claims[1].failed
+
+
+async def test_outside_words_are_no_unknown_names(host):
+    words = (
+        "`GET`, `Content-Type`, `os.path.expanduser`, `ValueError`, `lru_cache`, `JSON.stringify`,"
+        ' `"user_42"`, `my_token`, `gzip`, PostgreSQL, `https://example.com/a_b`, e.g. `fr_CA`'
+    )
+    judgement, _ = await judged(host, f"It ignores {words} [shop/tax.py:12].")
+    assert (judgement.verdict.unknown_names, judgement.verdict.valid) == ((), True)
+
+
+async def test_the_judge_may_excuse_a_name_of_a_library(host):
+    answer = "It does not need `numpy.nan_to_num` here, as `np.round_half` would [shop/tax.py:12]."
+    judgement, (request,) = await judged(host, answer, needing("", outside=True))
+    assert "round_half" in re.search('absent="(.*?)"', request)[1]
+    assert (judgement.verdict.unknown_names, judgement.verdict.valid) == ((), True)
+
+
+async def test_a_run_comes_with_what_earlier_runs_wrote(host):
+    host.evidence.runs["x1"] = Run("x1", "true", 0, "", {"probe.py": "print(120)"})
+    host.evidence.runs["x2"] = Run("x2", "python probe.py", 0, "120")
+    judgement, (request,) = await judged(host, "It gives 120 [x2].")
+    assert [(cited.kind, cited.verified) for cited in judgement.citations] == [("run", True)]
+    assert "python probe.py" in request
+    assert "print(120)" in request
+
+
+def test_a_verdict_that_was_valid_with_an_unsupported_claim_still_opens():
+    claims = [{"text": "a", "status": status} for status in ("supported",) * 2 + ("unsupported",)]
+    assert Verdict.model_validate({"valid": True, "score": 0.67, "reason": "", "claims": claims})
+
+
+def test_marks_number_the_sources(host):
+    answer = "A [tax.py:11] [q1]. In shop/tax.py, line 12, `x[q1]` [q1, shop/tax.py:11]."
+    references = Verifier(host.corpus, host.evidence).references(answer)
+    sources = list(dict.fromkeys(c for each in references for c in each.citations))
+    assert with_numbers(answer, sources) == "A [1, 2]. In shop/tax.py, line 12 [3], `x[q1]` [2, 1]."
+
+
+@pytest.mark.parametrize(
+    ("edit", "stale"),
+    [
+        (lambda text: text + "\nmore = 1", False),
+        (lambda text: text.replace("()\n\n", "()\n    log()\n"), True),
+        (lambda text: text.replace("    return", "        return"), True),
+        (lambda text: text.replace("return user", "return user "), True),
+        (lambda text: "  " + text.replace("\n ", "\n   "), True),
+        (lambda text: text.partition("\n\n")[0], True),
+    ],
+)
+def test_any_changed_character_makes_a_citation_stale(host, repo, open_host, edit, stale):
+    cited = [Verifier(host.corpus, None).lines("guard.py", first, 5) for first in (1, 2)]
+    after = open_host(write(repo, {"guard.py": edit(GUARD)})).corpus
+    assert [is_stale(each, after) for each in cited] == [stale, stale]
+
+
+def test_a_change_at_the_end_of_a_long_line_is_noticed(repo, open_host):
+    corpus = open_host(write(repo, {"wide.py": f"if x:\n    x = '{'a' * 900}1'\n"})).corpus
+    cited = Verifier(corpus, None).lines("wide.py", 2, 2)
+    assert not is_stale(cited, corpus)
+    after = open_host(write(repo, {"wide.py": f"if x:\n    x = '{'a' * 900}22'\n"})).corpus
+    assert is_stale(cited, after)
+
+
+def test_a_citation_that_was_saved_without_its_indent_is_not_stale(host):
+    text = "2 if user.is_banned:\n3     raise Denied()"
+    place = {"file": "guard.py", "start_line": 2, "end_line": 3, "within": "function guard"}
+    assert not is_stale(Citation(kind="lines", verified=True, text=text, **place), host.corpus)
