@@ -11,8 +11,8 @@ from sleuth.chat.memory import Memory
 from sleuth.chat.records import TurnResult
 from sleuth.chat.routing import Route, route_message
 from sleuth.errors import SleuthError, UsageError
-from sleuth.judge.citations import is_stale
 from sleuth.judge.relevance import Relevance
+from sleuth.judge.staleness import is_stale
 from sleuth.judge.verdict import Citation
 from sleuth.lab.opening import open_lab
 from sleuth.llm.protocol import Model, Models
