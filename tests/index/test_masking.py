@@ -86,3 +86,26 @@ PIECES = ["password", " = ", ": ", '"', "'", "\n", "\\", RANDOM, HEADER, "://a:"
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), st.booleans())
 def test_masking_keeps_every_line(text, is_code):
     assert mask(text, is_code=is_code)[0].count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "'password' => 'required|min:12',",
+        '<pdf-viewer [password]="pdfPassword()" />',
+        '<pdf-viewer [password]="state.typedValue" />',
+        '<login :password="enteredValue" />',
+        "const resetPassword = 'accounts/reset/:uid/confirm'",
+        '"generate-password": "^1.7.10",',
+        '"@types/secret": "10.2.1",',
+    ],
+)
+def test_code_is_not_taken_for_a_credential(line):
+    assert mask(line, is_code=True)[0] == mask(line, is_code=False)[0] == line
+
+
+@pytest.mark.parametrize(
+    "value", ["Tr0ub4dor|x9", "hunter2(x)", "wJalr/K7MDENG/bPxRf", "19.84.2001"]
+)
+def test_a_credential_that_resembles_code_is_masked(value):
+    assert mask(f'password = "{value}"', is_code=True)[0] == 'password = "[masked]"'

@@ -1,8 +1,13 @@
 """Installed dependencies, and other repositories."""
 
+import os
+from contextlib import closing
+
 import pytest
 
 from sleuth.errors import FieldError
+from sleuth.lab.container import connect
+from sleuth.lab.tree import pack_files
 from sleuth.query.joins import cross_edges
 from sleuth.workspace import operations
 
@@ -128,3 +133,20 @@ def test_a_request_reaches_a_route_in_another_repository(make):
     with client.workspace().reading(others=[server.workspace()]).view() as view:
         [(_, edge, label)] = cross_edges({"": view.snapshot, "server": view.others[0].snapshot})
     assert (edge.source, label, edge.target) == ("api.ts::load", "server", "app.py::item")
+
+
+def test_a_package_in_the_lab_s_image(make, docker_engine):
+    image = os.environ["SLEUTH_SANDBOX_IMAGE"]
+    with closing(connect()) as api:
+        container = api.create_container(image, ["true"])["Id"]
+        files = {
+            f"opt/sleuth/{path[1:]}": text.encode() for path, text in PYTHON.items() if SITE in path
+        }
+        api.put_archive(container, "/", pack_files(files).getvalue())
+        built = api.commit(container)["Id"]
+        api.remove_container(container)
+        try:
+            label, paths, _ = package(make({"a.py": "import pager"}), "pager", lab_image=built)
+        finally:
+            api.remove_image(built)
+    assert (label, paths) == ("the-pager@1.5", ["pager/__init__.py", "pager/core.py"])

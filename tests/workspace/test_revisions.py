@@ -42,6 +42,13 @@ def test_a_revision_starts_from_the_nearest_index_and_equals_a_fresh_one(release
     assert released.git("status", "--short") == b""
 
 
+def test_the_working_tree_starts_from_a_revision(released):
+    workspace = released.workspace()
+    workspace.reading("v1").read(lambda view: None)
+    assert workspace.read(lambda view: view.parsed) == 1
+    assert contents(workspace) == contents(workspace.reading("HEAD"))
+
+
 def test_secrets_and_excluded_files_stay_out_of_the_past(released):
     workspace = released.workspace()
     assert "[masked]" in operations.excerpt(workspace, "v1:shop/old.py").text

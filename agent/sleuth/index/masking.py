@@ -62,7 +62,17 @@ _PLACEHOLDER = re.compile(
     r"|^[+.,);&].*[+.,(&=]$"  # the code between two strings: "password="+typed+"&next="
     r"|^(?:https?:/|\.{0,2})/[a-z]|^your[-_]|change[-_]?me|^[A-Z]+(?:_[A-Z0-9]+)+$|^\[masked\]$"
 )
+_CODE = re.compile(
+    r"[a-z_]+(?::[\w,.]{1,20})?(?:\|[a-z_]+(?::[\w,.]{1,20})?)+"  # rules: required|min:12
+    r"|[A-Za-z_][A-Za-z_.]*\((?:[a-z_$.]+(?:, ?[a-z_$.]+)*)?\)"  # a call, in a template
+    r"|(?:[~^]|[<>=~]=?|v) ?\d{1,3}(?:\.[\dx*]{1,3}){1,2}(?:-[a-z]+\.?\d*)?"
+    r"|\d{1,2}\.\d{1,2}\.\d{1,2}"
+    r"|[a-z_-]+(?:/(?:[a-z_-]+|v\d|:[a-zA-Z_]+|<[\w:]+>))+/?"  # a route: auth/reset/:id
+)
 _ABOUT_CREDENTIALS = re.compile(r"(?i)pass|secret|token|key|example|dummy|test|required|string")
+_BINDING = re.compile(r"\s(?:\[\w+\]|(?:v-bind)?:[\w-]+=)$")
+"""An attribute of Angular or Vue whose value is an expression."""
+_NAME = re.compile(r"[A-Za-z_$.?]+")
 _REFERENCE = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]\w*)+")
 
 
@@ -130,6 +140,9 @@ def _assigned(text: str, lower: bytes, is_code: bool) -> Iterator[Span]:
                 continue
             value = found[group]
             if group == "bare" and (is_code or _REFERENCE.fullmatch(value)):
+                continue
+            is_bound = _BINDING.search(text, max(0, end - 40), end + 1) and _NAME.fullmatch(value)
+            if is_bound or _CODE.fullmatch(value):
                 continue
             if (" " in value or not value.isascii()) and not _is_passphrase(found, words_count):
                 continue

@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,7 @@ def refresh(
     with store.turn(on_wait):
         if waited:
             listing = _list(repository, settings)
+        _start_from_a_revision(store)
         (store.folder / "root").write_bytes(os.fsencode(repository.root))  # for pruning
         return _write(store, repository.root, listing, report, rebuild)
 
@@ -81,6 +83,14 @@ def snapshot_of(
                 _write(store, root, listing, progress, rebuild=False)
             snapshot = stack.enter_context(store.snapshot())
         yield snapshot
+
+
+def _start_from_a_revision(store: SqliteStore) -> None:
+    """After `--rev` or `impact` alone, most files of the working tree are already parsed."""
+    if not (store.folder / "current").exists():
+        for current in islice(store.folder.glob("versions/*/current"), 1):
+            with suppress(CorruptIndexError):
+                store.copy_from(SqliteStore(current.parent, CONTENT_VERSION))
 
 
 def store_of(repository: Repository, settings: "Settings") -> SqliteStore:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 MAX_PROGRAM_CHARS = 100_000
 MAX_LINES = 2_000
 _SEARCH_SECONDS = 20
+_EXPECTED = ("binary", "lock file", "minified", "dependencies", "left out")
+"""Reasons to skip that surprise nobody, and so are listed last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,10 @@ def index(workspace: Workspace, progress: Progress = no_progress, *, embed: bool
             view.notes.append("No file was indexed. To publish a folder, give its path.")
         counts = view.snapshot.summary()
         sizes = counts.files, counts.scopes, counts.edges
-        return IndexReport(*sizes, view.parsed, view.snapshot.skipped(), view.notes, failure)
+        skipped = sorted(
+            view.snapshot.skipped(), key=lambda skip: skip.reason.startswith(_EXPECTED)
+        )
+        return IndexReport(*sizes, view.parsed, skipped, view.notes, failure)
 
     return workspace.read(read, progress)
 

@@ -16,6 +16,7 @@ from sleuth.query.trees import Tree
 from sleuth.settings import Settings
 from sleuth.store.protocol import Snapshot
 from sleuth.store.sqlite.store import SqliteStore
+from sleuth.workspace.lab_packages import in_lab_image
 
 MAX_PACKAGE_FILES = 20_000
 
@@ -67,3 +68,4 @@ class Packages:
         yield places.in_repository(self._repository.root, self._paths, look_above=self._is_own)
         if self._is_own:
             yield places.of_user()
+        yield in_lab_image(self._repository, self._settings)

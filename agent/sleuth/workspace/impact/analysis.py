@@ -111,6 +111,7 @@ def _changed(change: Change) -> list[Changed]:
 
 def _tests(steps: list[Step], corpus: Corpus) -> list[Step]:
     """A `conftest.py` that fails, or a fixture that all use, takes its whole folder with it."""
+    steps = [step for step in steps if not step.is_remote]
     tests = {step.scope.id: step for step in steps if is_test_case(step.scope)}
     for step in steps:
         scope = step.scope
@@ -185,6 +186,12 @@ def _limits(change: Change, walk: Dependents, has_no_test: bool) -> Iterator[str
         yield (
             f"The graph does not know what depends on {_some(unknown)}. A change to configuration, "
             "data or dependencies can bear on any test."
+        )
+    remote = (s.scope for s in walk.reached.values() if s.is_remote and is_test_case(s.scope))
+    if files := list(dict.fromkeys(scope.file for scope in remote)):
+        yield (
+            f"The tests of a client in another language are left out ({len(files)} files, such as "
+            f"{files[0]}), since such tests seldom run the server."
         )
     if walk.is_cut:
         yield f"The walk stopped after {MAX_REACHED:,} scopes, so there are more."

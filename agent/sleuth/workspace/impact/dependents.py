@@ -30,6 +30,8 @@ class Step(NamedTuple):
     is_guess: bool = False
     by_name: bool = True
     """Whether unresolved uses of its name are followed. One guess must not rest on another."""
+    is_remote: bool = False
+    """Whether the way to the change crosses from one language to another, as a request does."""
     whole: bool = True
     """False for a class that is reached through one member: its other members are as they were."""
 
@@ -135,7 +137,9 @@ class Dependents:
             origin = start.reason.rpartition(" ")[2]
         is_guess = start.is_guess or length == _GUESS
         reason, by_name = f"{verb} {named(start.scope)}", start.by_name and not is_guess
-        return Step(scope, start.distance + length, reason, origin, is_guess, by_name)
+        crosses = family_of(scope.language) != family_of(start.scope.language)
+        distance = start.distance + length + crosses * _GUESS
+        return Step(scope, distance, reason, origin, is_guess, by_name, start.is_remote or crosses)
 
     def _by_id(self, ids: set[str]) -> dict[str, Scope]:
         return {scope.id: scope for scope in self._snapshot.find(Selection(ids=ids))}
