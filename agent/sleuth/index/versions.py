@@ -56,6 +56,11 @@ class VersionIndexes:
         listing = self.listing(version)
         if not listing.files:
             raise nothing_to_index(self._repository.root, listing.skipped.values())
+        if not rebuild:
+            with self._working_if_equal(listing) as same:
+                if same:
+                    yield same, 0
+                    return
         name = hashlib.sha256(ascii(sorted(version.blobs.items())).encode()).hexdigest()[:16]
         store = SqliteStore(self._folder / name, CONTENT_VERSION)
         with ExitStack() as stack:
@@ -69,6 +74,23 @@ class VersionIndexes:
             for unused in self._by_use()[KEPT_VERSIONS:]:
                 shutil.rmtree(unused, ignore_errors=True)
             yield snapshot, parsed
+
+    @contextmanager
+    def _working_if_equal(self, listing: Listing) -> Iterator[Snapshot | None]:
+        """A clean checkout of the revision has its index already."""
+        with ExitStack() as stack:
+            try:
+                snapshot = stack.enter_context(self._working.snapshot())
+                known = self._working.manifest()
+                with self._working.snapshot() as later:  # no update may come between the two
+                    is_equal = later.summary() == snapshot.summary()
+            except CorruptIndexError:
+                is_equal = False
+            if is_equal:
+                extra = [p for p in known.keys() - listing.files.keys() if known[p].checksum]
+                differing = [p for p in _differing(listing, known) if not refusal_by_name(p)]
+                is_equal = not extra and not differing
+            yield snapshot if is_equal else None
 
     def _write(
         self,

@@ -139,7 +139,9 @@ class _Leads:
                 return
             changes = plans.Plan(steps=[plans.Changes(rev=rev)])
             receipt = self._host.look_up(plans.Scopes(plan=changes))
-            self._host.show(Showing(receipt.rows[:MAX_CHANGED], [receipt], source=False))
+            rows = [row for row in receipt.rows if isinstance(row, Found)]
+            rows = [row for row in rows if row.scope.kind != "section"] or rows
+            self._host.show(Showing(rows[:MAX_CHANGED], [receipt], source=False))
         except (QueryError, SleuthError) as error:
             self._host.lookups.warnings.append(
                 f"The revision in the question was not read. {error}"

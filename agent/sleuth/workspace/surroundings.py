@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sleuth.errors import FieldError, SleuthError
 from sleuth.graph import Scope
 from sleuth.index.commits import CheckoutLog
+from sleuth.index.comparison import is_code
 from sleuth.index.refresh import no_progress
 from sleuth.index.repository import Repository
 from sleuth.index.revisions import Revisions
@@ -137,5 +138,11 @@ def _touched(change: Change, tree: Tree | None) -> Touched:
     if not change.files and not change.unread:
         notes.append(f"Nothing differs in {change.label}.")
     kept = [one for one in change.scopes if one.after]
-    kept.sort(key=lambda one: (one.status == "comments", one.scope.is_test))
+    kept.sort(
+        key=lambda one: (
+            not is_code(one.scope.language),
+            one.status == "comments",
+            one.scope.is_test,
+        )
+    )
     return Touched([one.scope.id for one in kept], notes, tree)
