@@ -34,17 +34,21 @@ def main() -> None:
     given = parser.parse_args()
     root = given.checkout.resolve()
     git = ["git", "-C", str(root), "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    ratios = []
+    ratios: dict[str, list[float]] = {"checked out": [], "not checked out": []}
+    seconds(root, "index")
     for fault in random.Random(0).sample(list(faults(root, given.source)), given.count):
-        seconds(root, "index")
         with broken(root, fault):
             refresh = seconds(root, "index")
             subprocess.run([*git, "commit", "--quiet", "--all", "--message=Edit"], check=True)
-            impact = seconds(root, "impact", "HEAD")
+            current = seconds(root, "impact", "HEAD")
         subprocess.run([*git, "reset", "--quiet", "--hard", "HEAD~1"], check=True)
-        ratios.append(impact / refresh)
-        print(f"{fault}: refresh {refresh:.2f} s, impact {impact:.2f} s", flush=True)
-    print(f"impact / refresh: median {statistics.median(ratios):.1f}, at most {max(ratios):.1f}")
+        seconds(root, "index")
+        other = seconds(root, "impact", "ORIG_HEAD")
+        ratios["checked out"].append(current / refresh)
+        ratios["not checked out"].append(other / refresh)
+        print(f"{fault}: refresh {refresh:.2f}, impact {current:.2f} and {other:.2f}", flush=True)
+    for case, found in ratios.items():
+        print(f"{case}: median {statistics.median(found):.1f} refreshes, at most {max(found):.1f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`impact`, on real git repositories."""
 
 import difflib
+import json
 import sqlite3
 from contextlib import closing
 
@@ -8,9 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sleuth.cli.impact import impact as command
 from sleuth.errors import FieldError
 from sleuth.index.diffs import parse_diff
 from sleuth.workspace.impact import impact
+
+ADDS_THEN_EDITS = (
+    "--- /dev/null\n+++ b/../x.py\n@@ -0,0 +0,0 @@\n"
+    "--- a/../x.py\n+++ b/../x.py\n@@ -1 +1 @@\n-a\n+b\n"
+)
 
 
 def ids(scopes):
@@ -162,6 +169,7 @@ def test_coverage_says_what_really_ran(shop, tmp_path):
             "not apply to shop/tax.py",
         ),
         ({"diff": "--- a/../x.py\n+++ b/../x.py\n@@ -1 +1 @@\n-a\n+b\n"}, "not apply to ../x.py"),
+        ({"diff": ADDS_THEN_EDITS}, "not apply to ../x.py"),
         ({"coverage": __file__}, "not a coverage.py file"),
     ],
 )
@@ -169,6 +177,33 @@ def test_bad_input(shop, arguments, message):
     (shop.root.parent / "x.py").write_text("a\n")
     with pytest.raises(FieldError, match=message):
         impact(shop.workspace(), **arguments)
+
+
+def test_the_command_prints_test_paths_from_the_current_folder(shop, monkeypatch, capsys):
+    monkeypatch.chdir(shop.edit("shop/tax.py", "'VAT'", "'Tax'").root / "shop")
+    command(tests=True)
+    assert capsys.readouterr().out == "../tests/test_tax.py\n"
+    command(as_json=True)
+    assert {"changed", "affected", "tests", "broken", "entries"} <= json.loads(
+        capsys.readouterr().out
+    ).keys()
+
+
+def test_a_route_is_reached_and_a_client_s_tests_are_left_out(make):
+    route = (
+        "from flask import Flask\napp = Flask('a')\n@app.get('/api/items')\ndef items(): return @@"
+    )
+    project = make(
+        {
+            "app.py": route.replace("@@", "1"),
+            "api.ts": "export function load() { return fetch('/api/items') }",
+            "api.spec.ts": "import { load } from './api'\nit('loads all', () => { load() })",
+        }
+    )
+    found = impact(project.commit().write({"app.py": route.replace("@@", "2")}).workspace())
+    assert [(way.kind, way.name) for way in found.entries] == [("route", "GET /api/items")]
+    assert (ids(found.affected), found.tests) == (["api.ts::load"], [])
+    assert "such as api.spec.ts" in found.notes[0]
 
 
 def test_a_folder_with_no_git(make):

@@ -46,7 +46,16 @@ def test_the_working_tree_starts_from_a_revision(released):
     workspace = released.workspace()
     workspace.reading("v1").read(lambda view: None)
     assert workspace.read(lambda view: view.parsed) == 1
-    assert contents(workspace) == contents(workspace.reading("HEAD"))
+    assert contents(workspace) == contents(released.workspace(home=released.home))
+
+
+def test_a_clean_checkout_serves_its_own_commit(released):
+    workspace = released.workspace()
+    clean = contents(workspace)
+    assert contents(workspace.reading("HEAD")) == clean
+    assert not list(workspace.settings.home.glob("indexes/*/versions"))
+    released.write({"untracked.py": "a = 1"})
+    assert contents(workspace) != clean == contents(workspace.reading("HEAD"))
 
 
 def test_secrets_and_excluded_files_stay_out_of_the_past(released):

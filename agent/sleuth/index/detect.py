@@ -33,7 +33,9 @@ _SECRET_FILE = re.compile(
     r"|credentials(?:\.(?:json|toml|ya?ml))?|\.?secrets?\.(?:json|toml|ya?ml)|kubeconfig"
     r"|client_secret.*\.json|.*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfstate(?:\.backup)?)"
 )
-_NOT_A_SECRET = re.compile(r".*\.(?:example|sample|template|dist|d\.ts|md|py|[cm]?js|ts)")
+_NOT_A_SECRET = re.compile(
+    r".*\.(?:example|sample|template|dist|d\.ts|md|py|[cm]?js|ts)|(?:example|sample|template)\.env"
+)
 
 SECRET = "may hold secrets"
 LONG_LINE = 5_000

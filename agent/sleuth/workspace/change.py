@@ -73,8 +73,9 @@ class ChangeReader:
         if absent := before.blobs.keys() - after.blobs.keys():
             sparse = absent & outside_sparse_checkout(revisions.root)
             after.blobs |= {path: before.blobs[path] for path in sparse}
-        for path in [path for path, blob in after.blobs.items() if not blob]:
-            after.blobs[path] = self._unopened_id(path, before.blobs.get(path))
+        for path, blob in after.blobs.items():
+            if not blob or before.blobs.get(path, blob) != blob:
+                after.blobs[path] = self._id_to_compare(path, before.blobs.get(path))
         return self._compare("the uncommitted change", before, after, working)
 
     @contextmanager
@@ -128,7 +129,10 @@ class ChangeReader:
                 return file.path
             lines: list[str] = []
             if source:
-                data = other.contents.get(other.blobs.pop(source)) or self._working_bytes(source)
+                blob = other.blobs.pop(source)
+                data = (
+                    other.contents[blob] if blob in other.contents else self._working_bytes(source)
+                )
                 with suppress(UnreadableError):
                     lines = split_lines(decode(data)) if data else []
             patched = file.apply(lines, reverse=reverse)
@@ -150,8 +154,8 @@ class ChangeReader:
                 version.skipped[path] = entry.reason
         return version
 
-    def _unopened_id(self, path: str, committed: str | None) -> str:
-        """A secret file is compared by its size alone, so that it stays unopened."""
+    def _id_to_compare(self, path: str, committed: str | None) -> str:
+        """Git may convert line ends. A secret file is compared by size, and stays unopened."""
         if refusal_by_name(path) != SECRET and (data := self._working_bytes(path)):
             as_committed = blob_id(data.replace(b"\r\n", b"\n"))
             return as_committed if as_committed == committed else blob_id(data)
@@ -159,7 +163,7 @@ class ChangeReader:
             size = os.lstat(self._repository.root / path).st_size
             if committed and self._revisions.sizes([committed]).get(committed) == size:
                 return committed
-        return ""
+        return blob_id(b"")
 
     def _working_bytes(self, path: str) -> bytes:
         try:
