@@ -1,25 +1,32 @@
-"""A server under load: concurrent conversations, what they leave behind, searches and a re-index.
+"""A server under load: conversations and what they leave, searches, a re-index and bad neighbours.
 
     python eval/load.py REPOSITORY [--conversations 50] [--searches 2000] [--sandbox docker|monty]
+    python eval/load.py REPOSITORY --only-neighbours
 
 It works on a copy of the repository. The model is a script behind a real HTTP endpoint, so this
-says nothing of quality. It exits with 1 on an error, a crossed history or a leak.
+says nothing of quality. It exits with 1 on an error, a crossed history, a leak, or a tenant
+whom the neighbours slow to more than twice its quiet time.
 """
 
 import argparse
 import asyncio
 import gc
 import json
+import math
 import os
 import random
 import re
+import resource
 import shutil
+import socket
+import statistics
 import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,6 +40,8 @@ MAX_GROWTH = 1.1
 """Of the server's memory, between a tenth of the searches and all of them."""
 MEMORY_MB = 257
 """An odd limit, which tells this server's containers from any others on the engine."""
+MAX_SLOWDOWN = 2
+ABUSIVE_REQUESTS, IDLE_CONNECTIONS, DESCRIPTORS = 40, 1_050, 1_024
 TAG = re.compile(r"talk(\d+)turn(\d+)")
 FILE = "load_probe.py"
 SOURCE = "def settle_invoice(amount):\n    return amount * 2\n"
@@ -189,6 +198,73 @@ async def search(url: str, pid: int, folder: Path, count: int) -> dict[str, Any]
     return {"search_ms": spread(seconds), "memory_mb": memory, "growth": growth}
 
 
+async def among_neighbours(url: str, pid: int, folder: Path) -> dict[str, Any]:
+    """One tenant's searches, in turn at rest and beside an abusive tenant and idle connections.
+
+    It comes last, as tenants lock the server. Turns are short so that both meet the same machine.
+    """
+    from sleuth.server.http.connections import raise_descriptor_limit
+
+    raise_descriptor_limit()
+    psutil.Process(pid).rlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
+    keys, statuses = add_tenants(folder), Counter[int]()
+    quiet: list[float] = []
+    crowded: list[float] = []
+    async with client_of(url, keys["steady"]) as steady, client_of(url, keys["abusive"]) as abusive:
+
+        async def abuse() -> None:
+            while True:
+                reply = await abusive.post("/api/render/markdown", json={"text": "![" * 50_000})
+                statuses[reply.status_code] += 1
+
+        # The first waits for the index. The pace leaves the quiet server idle most of the time.
+        first = [(await timed_searches(steady, 1, 1))[0] for _ in range(7)]
+        pause = max(1 / 8, 4 * statistics.median(first))
+        for _ in range(3):
+            quiet += await timed_searches(steady, 10, pause)
+            with ExitStack() as idle:
+                address = steady.base_url.host, steady.base_url.port or 0
+                for _ in range(IDLE_CONNECTIONS):
+                    idle.enter_context(socket.create_connection(address))
+                abusers = [asyncio.create_task(abuse()) for _ in range(ABUSIVE_REQUESTS)]
+                crowded += await timed_searches(steady, 20, pause)
+                for task in abusers:
+                    task.cancel()
+                await asyncio.wait(abusers)
+            await asyncio.sleep(1)
+    before, during = spread(quiet), spread(crowded)
+    slowdown = round(during["median"] / before["median"], 2)
+    figures = {"quiet_ms": before, "crowded_ms": during, "slowdown": slowdown}
+    return figures | {"abusive_statuses": statuses, "load": round(psutil.getloadavg()[0], 1)}
+
+
+async def timed_searches(client: httpx2.AsyncClient, seconds: float, pause: float) -> list[float]:
+    """At a steady pace, whatever the replies do: waiting for each would hide a stall."""
+
+    async def timed(delay: float) -> float:
+        await asyncio.sleep(delay)
+        began = time.monotonic()
+        (await client.post("/api/search", json={"query": "settle invoice"})).raise_for_status()
+        return time.monotonic() - began
+
+    return await asyncio.gather(*(timed(n * pause) for n in range(math.ceil(seconds / pause))))
+
+
+def add_tenants(folder: Path) -> dict[str, str]:
+    from sleuth.settings import Settings
+    from sleuth.state.database import open_state
+    from sleuth.state.tenants import Tenants, Terms
+    from sleuth.workspace.registration import register
+
+    settings = Settings(home=folder.parent / "home")
+    terms = {
+        "steady": Terms(repositories=(register(str(folder), settings),)),
+        "abusive": Terms(requests_per_minute=1),
+    }
+    with closing(open_state(settings)) as database:
+        return {name: Tenants(database).add(name, each)[1] for name, each in terms.items()}
+
+
 async def measure(url: str, pid: int, folder: Path, given: argparse.Namespace) -> dict[str, Any]:
     talks, sandbox = given.conversations, given.sandbox
     figures = {"first_index": await with_health(url, wait_for_index(url))}
@@ -214,10 +290,13 @@ async def measure(url: str, pid: int, folder: Path, given: argparse.Namespace) -
     return figures | {"faults": faults + ScriptedModel.faults + leaks}
 
 
-def client_of(url: str) -> httpx2.AsyncClient:
+def client_of(url: str, key: str = "") -> httpx2.AsyncClient:
     # No connection is reused after a pause in which the server may be closing it.
     limits = httpx2.Limits(max_connections=None, keepalive_expiry=1)
-    return httpx2.AsyncClient(base_url=url, timeout=900, limits=limits, trust_env=False)
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    return httpx2.AsyncClient(
+        base_url=url, headers=headers, timeout=900, limits=limits, trust_env=False
+    )
 
 
 def spread(seconds: list[float]) -> dict[str, float]:
@@ -288,6 +367,7 @@ def main() -> None:
     parser.add_argument("--conversations", type=int, default=50)
     parser.add_argument("--searches", type=int, default=0, help="2000 shows a leak")
     parser.add_argument("--sandbox", choices=["docker", "monty"], default="monty")
+    parser.add_argument("--only-neighbours", action="store_true")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.serve:
@@ -297,7 +377,14 @@ def main() -> None:
         folder = Path(shutil.copytree(given.repository, Path(scratch) / "repo", symlinks=True))
         (folder / FILE).write_text(SOURCE)
         with serving(folder, given.sandbox) as (url, pid):
-            figures = asyncio.run(measure(url, pid, folder, given))
+            figures: dict[str, Any] = {"faults": []}
+            if not given.only_neighbours:
+                figures = asyncio.run(measure(url, pid, folder, given))
+            figures["neighbours"] = asyncio.run(among_neighbours(url, pid, folder))
+    if (slowdown := figures["neighbours"]["slowdown"]) > MAX_SLOWDOWN:
+        figures["faults"].append(
+            f"the neighbours made a tenant's searches {slowdown} times as slow"
+        )
     if left := containers(given.sandbox):
         figures["faults"].append(f"{left} containers outlived the server")
     for name, values in figures.items():

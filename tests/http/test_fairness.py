@@ -24,7 +24,7 @@ from sleuth.server.http.access import Access
 from sleuth.server.web import markdown
 from sleuth.state.quota import OverLimit
 from sleuth.state.tenants import Tenants, Terms
-from tests.http.harness import running, until
+from tests.http.harness import refused, running, until
 from tests.scripted import CLAIM
 
 pytestmark = pytest.mark.xdist_group("fairness")
@@ -97,6 +97,19 @@ def test_idle_connections_make_room_and_one_being_served_stays(server, monkeypat
         assert served.recv(12) == b"HTTP/1.1 200"
 
 
+def test_work_whose_client_has_left_never_begins(server, monkeypatch):
+    rendered, go, share = [], threading.Event(), server.runtime.share
+    monkeypatch.setattr(markdown, "render", lambda t, _: rendered.append(t) or str(go.wait(60)))
+    with post_markdown(server, "first"), server.client(**OWNER) as client:
+        until(lambda: rendered)
+        with post_markdown(server, "abandoned"):
+            until(lambda: share.requests == 2)
+        until(lambda: share.requests == 1)
+        go.set()
+        assert client.post("/api/render/markdown", json={"text": "last"}).status_code == 200
+    assert rendered == ["first", "last"]
+
+
 def test_a_tenant_may_hold_only_half_of_the_connections(server, tenant, monkeypatch):
     began, go = threading.Event(), threading.Event()
     monkeypatch.setattr(markdown, "render", lambda *_: began.set() or str(go.wait(60)))
@@ -138,9 +151,25 @@ async def test_processor_time_is_rationed_only_while_another_tenant_is_active(mo
     assert await other.compute(lambda: "served") == "served"
 
 
+def test_the_owner_decides_which_models_a_tenant_may_choose(tenant):
+    def choose(model):
+        return tenant.put("/api/agents/config", json={"analyzer_model": model})
+
+    assert refused(choose("openai:dearest")) == (422, "analyzer_model")
+    assert choose("openai:scripted").status_code == 200
+    tenant.set("allowed_models=ollama:*, openai:small")
+    assert [choose(m).status_code for m in ("openai:big", "ollama:a", "openai:small")] == [
+        422,
+        200,
+        200,
+    ]
+    tenant.set("allowed_models=")
+    assert tenant.get("/api/agents/config").json()["analyzer_model"] is None
+
+
 def test_a_run_can_be_read_after_an_answer_of_many_chunks(server, monkeypatch):
     async def stream(request):
-        if "<code>" in request.system and len(request.messages) > 1:
+        if "<code>" in request.system:
             chunks = [f"<answer>{CLAIM}", *[" a"] * 10_000, "</answer>"]
             for item in (*chunks, Reply("".join(chunks), "complete", Usage())):
                 yield item

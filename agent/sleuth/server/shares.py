@@ -61,17 +61,19 @@ class Share:
         await self._turn(self.seen_at)
         self._charge(seconds)
 
-    def start(self, work: Callable[[], T]) -> "asyncio.Future[T]":
-        """Run it in a thread, and count the processor time that it takes."""
+    def start(
+        self, work: Callable[[], T], clock: Callable[[], float] = time.thread_time
+    ) -> "asyncio.Future[T]":
+        """Run it in a thread, and count the time that it takes: by default, the processor's."""
         used = 0.0
 
         def timed() -> T:
             nonlocal used
-            began = time.thread_time()
+            began = clock()
             try:
                 return work()
             finally:
-                used = time.thread_time() - began
+                used = clock() - began
 
         running = in_thread(timed)
         running.add_done_callback(lambda _: self._charge(used))
@@ -87,7 +89,8 @@ class Share:
         except BaseException:
             self._computing.release()
             raise
-        running = self.start(work)
+        # It never waits, and on a busy machine it holds up others for longer than it computes.
+        running = self.start(work, time.monotonic)
         running.add_done_callback(lambda _: self._computing.release())
         return await asyncio.shield(running)
 
