@@ -256,7 +256,7 @@ def add_tenants(folder: Path) -> dict[str, str]:
     from sleuth.state.tenants import Tenants, Terms
     from sleuth.workspace.registration import register
 
-    settings = Settings(home=folder.parent / "home")
+    settings = Settings.model_validate({"home": folder.parent / "home"})
     terms = {
         "steady": Terms(repositories=(register(str(folder), settings),)),
         "abusive": Terms(requests_per_minute=1),
