@@ -101,7 +101,7 @@ def report(
     results: dict[str, list[tuple[bool, float]]] = {}
     for fault, failed in caught.items():
         with broken(root, fault):
-            found = impact(workspace, coverage=coverage)
+            found = impact(workspace, coverage=coverage, exhaustive=True)
         ids = [re.sub(r"(?<=\w)\.(?=\w+$)(?!py$)", "::", test.id) for test in found.tests]
         choices = {"tests": ids, "their files": found.test_paths(), "the nearest 20": ids[:20]}
         for name, picked in choices.items():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sleuth.cli.impact import impact as command
 from sleuth.errors import FieldError
 from sleuth.index.diffs import parse_diff
-from sleuth.workspace.impact import impact
+from sleuth.workspace.impact import dependents, impact
 
 ADDS_THEN_EDITS = (
     "--- /dev/null\n+++ b/../x.py\n@@ -0,0 +0,0 @@\n"
@@ -38,6 +38,14 @@ def test_an_edit_leads_to_its_dependents_and_their_tests_nearest_first(shop):
     ]
     assert found.test_paths() == ["tests/test_tax.py", "tests/test_cart.py"]
     assert (found.broken, found.notes) == ([], [])
+
+
+def test_a_long_walk_stops_with_a_note_unless_all_is_asked_for(shop, monkeypatch):
+    monkeypatch.setattr(dependents, "NEAREST", 1)
+    workspace = shop.edit("shop/tax.py", "amount * RATE", "amount").workspace()
+    near, whole = impact(workspace), impact(workspace, exhaustive=True)
+    assert (len(near.tests), len(whole.tests), whole.notes) == (1, 2, [])
+    assert "--all" in near.notes[0]
 
 
 def test_comments_and_line_ends_bear_on_nothing(shop):

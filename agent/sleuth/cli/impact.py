@@ -30,6 +30,9 @@ def impact(
     coverage: Annotated[
         Path | None, Option(metavar="FILE", help="A coverage.py file with a context for each test.")
     ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Go on past the nearest few thousand scopes.")
+    ] = False,
     include: Include = None,
     exclude: Exclude = None,
     as_json: Json = False,
@@ -44,7 +47,14 @@ def impact(
         say("Standard input is ignored. To read a diff from it, use `sleuth impact -`.")
     workspace = Workspace(repo, load_settings(include=include, exclude=exclude))
     with progress_bar() as progress:
-        found = impact_of(workspace, rev, diff=diff, coverage=coverage, progress=progress)
+        found = impact_of(
+            workspace,
+            rev,
+            diff=diff,
+            coverage=coverage,
+            exhaustive=everything or tests,
+            progress=progress,
+        )
     if as_json:
         out_json(found.model_dump(mode="json"))
     elif not tests:

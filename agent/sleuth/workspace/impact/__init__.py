@@ -18,9 +18,13 @@ def impact(
     *,
     diff: str | None = None,
     coverage: str | Path | None = None,
+    exhaustive: bool = False,
     progress: Progress = no_progress,
 ) -> Impact:
-    """Of a commit or a range, of a diff, or by default of the uncommitted work."""
+    """Of a commit or a range, of a diff, or by default of the uncommitted work.
+
+    Unless it is `exhaustive`, a walk through much of a large repository stops, with a note.
+    """
     if rev is not None and diff is not None:
         raise FieldError("diff", "Give a revision or a diff, not both.")
     if diff is not None and len(diff) > MAX_DIFF_BYTES:
@@ -31,14 +35,14 @@ def impact(
     reader = ChangeReader(workspace.checkout(), workspace.settings, progress)
     if (rev := workspace.rev if rev is None else rev) is not None:
         with reader.committed(rev) as change:
-            return analyse(change, measured)
+            return analyse(change, measured, exhaustive=exhaustive)
 
     def read(view: View) -> Impact:
         if diff is None:
-            found = analyse(reader.uncommitted(view.snapshot), measured)
+            found = analyse(reader.uncommitted(view.snapshot), measured, exhaustive=exhaustive)
         else:
             with reader.patched(diff, view.snapshot) as change:
-                found = analyse(change, measured)
+                found = analyse(change, measured, exhaustive=exhaustive)
         found.notes += view.notes
         return found
 

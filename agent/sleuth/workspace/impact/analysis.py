@@ -11,7 +11,7 @@ from sleuth.store.protocol import Selection
 from sleuth.workspace.change import Change
 from sleuth.workspace.impact import coverage
 from sleuth.workspace.impact.broken import broken_uses
-from sleuth.workspace.impact.dependents import MAX_REACHED, Dependents, Step, is_test_case
+from sleuth.workspace.impact.dependents import NEAREST, Dependents, Step, is_test_case
 from sleuth.workspace.impact.report import Changed, Impact, Reached, Way, named
 
 _IMPORT = re.compile(
@@ -23,13 +23,13 @@ _PROSE = re.compile(r"(?i).*\.(?:md|markdown|rst|pdf)|(?:.*/)?(?:docs?/.*|licen[
 _NAMED_IN_A_NOTE = 8
 
 
-def analyse(change: Change, measured: Path | None) -> Impact:
+def analyse(change: Change, measured: Path | None, *, exhaustive: bool) -> Impact:
     corpus = Corpus(change.after)
     code = [one for one in change.scopes if is_code(one.scope.language)]
     broken = broken_uses(change, corpus)
     starts = [step for one in code for step in _starts(one, change, corpus)]
     starts += [Step(user, 1, f"has a broken use of {use.name}") for use, user in broken]
-    walk = Dependents(change.after)
+    walk = Dependents(change.after, exhaustive=exhaustive)
     walk.walk(starts)
     notes = list(change.notes)
     steps = list(walk.reached.values())
@@ -118,7 +118,8 @@ def _tests(steps: list[Step], corpus: Corpus) -> list[Step]:
         is_for_all = scope.kind == "module" or any(
             "autouse=True" in one for one in scope.decorators
         )
-        if scope.is_test and scope.language == "python" and is_for_all:
+        is_handled = scope.kind == "module" and not scope.file.endswith("conftest.py")
+        if scope.is_test and scope.language == "python" and is_for_all and not is_handled:
             folder = scope.file.removesuffix("conftest.py")
             files = [p for p, file in corpus.files.items() if file.is_test and p.startswith(folder)]
             reason = f"runs with {named(scope)}"
@@ -150,7 +151,7 @@ def _measured_tests(
         by_context |= dict.fromkeys(contexts - {coverage.AT_IMPORT}, scope)
         if coverage.AT_IMPORT in contexts or not contexts:
             unmeasured.append(step)
-    walk = Dependents(change.after)
+    walk = Dependents(change.after, exhaustive=True)
     walk.walk(unmeasured)
     tests = {step.scope.id: step for step in _tests(list(walk.reached.values()), corpus)}
     for context, test in coverage.tests_named(by_context, corpus).items():
@@ -194,7 +195,7 @@ def _limits(change: Change, walk: Dependents, has_no_test: bool) -> Iterator[str
             f"{files[0]}), since such tests seldom run the server."
         )
     if walk.is_cut:
-        yield f"The walk stopped after {MAX_REACHED:,} scopes, so there are more."
+        yield f"The lists stop after the nearest {NEAREST:,} scopes or so. --all and --tests go on."
     if has_no_test:
         yield "No test was found that reaches the change. One may still do so at run time."
 

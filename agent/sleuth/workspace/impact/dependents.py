@@ -10,7 +10,8 @@ from sleuth.index.languages import family_of
 from sleuth.store.protocol import Selection, Snapshot
 from sleuth.workspace.impact.report import named
 
-MAX_REACHED = 50_000
+NEAREST = 4_000
+"""How many scopes a walk reaches, unless all are asked for."""
 MAX_NAMESAKES = 8
 """A name that more scopes share than this says nothing about which one is meant."""
 
@@ -42,8 +43,9 @@ class Step(NamedTuple):
 
 
 class Dependents:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, *, exhaustive: bool) -> None:
         self._snapshot = snapshot
+        self._exhaustive = exhaustive
         self.reached: dict[str, Step] = {}
         self.is_cut = False
         self._starts: set[str] = set()
@@ -53,19 +55,22 @@ class Dependents:
         for step in starts:
             waiting[step.distance].append(step)
             self._starts.add(step.scope.id)
-        while waiting and not self.is_cut:
+        while waiting:
             level: dict[str, Step] = {}
             for step in sorted(waiting.pop(min(waiting)), key=lambda step: step.is_guess):
                 if step.scope.id not in self.reached:
                     level.setdefault(step.scope.id, step)
             self.reached |= level
-            self.is_cut = len(self.reached) > MAX_REACHED
+            if len(self.reached) > NEAREST and not self._exhaustive:
+                self.is_cut = True
+                return
             for step in self._next(level) if level else ():
                 if step.scope.id not in self.reached:
                     waiting[step.distance].append(step)
 
     def _next(self, level: dict[str, Step]) -> Iterator[Step]:
         called: set[str] = set()
+        seen: set[object] = set()
         for edge, user in self._snapshot.edges(level.keys(), "in", [*_VERBS, "imports"]):
             step = level[edge.target]
             if edge.kind == "imports":
@@ -74,6 +79,10 @@ class Dependents:
             elif step.scope.kind != "module":
                 if not user.is_test or step.scope.is_test:
                     called.add(edge.target)
+                way = user.id, edge.certainty, step.is_guess, step.scope.language
+                if user.id in self.reached or way in seen:
+                    continue
+                seen.add(way)
                 is_sure = edge.certainty != "candidate"
                 verb = _VERBS[edge.kind] if edge.certainty == "resolved" else "may call"
                 yield self._step(step, user, verb, 1 if is_sure else _GUESS)
@@ -86,13 +95,11 @@ class Dependents:
             s.scope.name: s for s in level.values() if s.scope.kind not in ("module", "section")
         }
         steps = {name: s for name, s in steps.items() if s.by_name and not s.scope.is_test}
-        sites = self._snapshot.sites_named(steps.keys())
         namesakes: dict[str, int] = defaultdict(int)
-        for scope in self._snapshot.find(Selection(names={s.name for s in sites}, is_test=False)):
+        for scope in self._snapshot.find(Selection(names=steps.keys(), is_test=False)):
             namesakes[scope.name] += 1
-        sites = [
-            s for s in sites if namesakes[s.name] <= MAX_NAMESAKES or not steps[s.name].distance
-        ]
+        telling = [n for n, s in steps.items() if namesakes[n] <= MAX_NAMESAKES or not s.distance]
+        sites = self._snapshot.sites_named(telling)
         users = self._by_id({site.source for site in sites} - self.reached.keys())
         for site in sites:
             step, user = steps[site.name], users.get(site.source)

@@ -17,6 +17,7 @@ class ImpactRequest(BaseModel):
     repo: str | None = Field(default=None, max_length=1_000)
     rev: str | None = Field(default=None, max_length=600, description="A commit, or `A..B`.")
     diff: str | None = Field(default=None, description="The text of a unified diff.")
+    exhaustive: bool = Field(default=False, description="Go on past the nearest scopes.")
 
 
 @router.post("/api/impact", responses=documented(429))
@@ -24,4 +25,6 @@ async def read_impact(body: ImpactRequest, runtime: TenantRuntime) -> Impact:
     """Of a commit, a range or a diff, and by default of the uncommitted work. It needs no model."""
     repository = runtime.repositories.get(body.repo)
     await runtime.services.count_request()
-    return await runtime.read(lambda: impact(repository, body.rev, diff=body.diff))
+    return await runtime.read(
+        lambda: impact(repository, body.rev, diff=body.diff, exhaustive=body.exhaustive)
+    )
