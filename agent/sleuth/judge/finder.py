@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from Stemmer import Stemmer
+import snowballstemmer
 
 from sleuth.graph import Scope
 from sleuth.judge.citations import Verifier
@@ -46,7 +46,7 @@ class Finder:
         self._evidence = evidence
         self._own = own
         self._any_lines = Verifier(corpus, None)
-        self._stemmer = Stemmer("english")
+        self._stemmer = snowballstemmer.stemmer("english")
 
     def find(
         self, statement: Statement, chars: int, wanted: str = "", seen: Collection[Citation] = ()

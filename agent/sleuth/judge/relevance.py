@@ -1,6 +1,6 @@
 """How much a block of evidence has to do with the question, from its words alone."""
 
-from Stemmer import Stemmer
+import snowballstemmer
 
 from sleuth.query.render.blocks import Block
 from sleuth.words import STOP_WORDS, words
@@ -12,7 +12,7 @@ _FILTER_BONUS = 0.1
 
 class Relevance:
     def __init__(self, question: str) -> None:
-        self._stemmer = Stemmer("english")
+        self._stemmer = snowballstemmer.stemmer("english")
         self._asked = set(words(question)) - STOP_WORDS
 
     def __call__(self, block: Block, text: str) -> float:

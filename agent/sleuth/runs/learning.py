@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from Stemmer import Stemmer
+import snowballstemmer
 
 from sleuth.llm.secrets import redact
 from sleuth.query.clipping import clip
@@ -66,7 +66,7 @@ def shown_note(examples: Sequence[Example]) -> str:
 
 def shared_stems(one: str, other: str) -> float:
     """From 0 to 1: Dice's coefficient."""
-    stemmer = Stemmer("english")
+    stemmer = snowballstemmer.stemmer("english")
     a, b = (set(stemmer.stemWords(set(words(text)) - STOP_WORDS)) for text in (one, other))
     return 2 * len(a & b) / (len(a) + len(b) or 1)
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from Stemmer import Stemmer
+import snowballstemmer
 
 from sleuth.graph import Edge, File, Scope
 from sleuth.words import STOP_WORDS, identifiers, words
@@ -49,7 +49,7 @@ class Ranker:
     def __init__(self, text: str, files: Mapping[str, File], *, by_file: bool = False) -> None:
         self._by_file = by_file
         self._files = files
-        self._stemmer = Stemmer("english")
+        self._stemmer = snowballstemmer.stemmer("english")
         self._asked = set(words(text))
         self._stems = self._stems_of(text)
         is_one_name = len(text.split()) == 1

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from math import log, sqrt
 
-from Stemmer import Stemmer
+import snowballstemmer
 
 from sleuth.store.documents import WEIGHTS, Document
 
@@ -55,6 +55,6 @@ def bm25(document: Document, rarities: Mapping[str, float], mean_length: float) 
 def _stems(word: str) -> str:
     if not word.isascii():
         word = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
-    stem = Stemmer("porter", 0).stemWord  # one of them must not serve two threads
+    stem = snowballstemmer.stemmer("porter").stemWord  # one of them must not serve two threads
     tokens = _TOKEN.findall(word.lower())
     return "".join(f" {stem(token) if 2 < len(token) <= 64 else token} " for token in tokens)
