@@ -200,12 +200,20 @@ class Sleuth:
         *,
         diff: str | None = None,
         coverage: str | Path | None = None,
+        exhaustive: bool = False,
         progress: Progress = no_progress,
     ) -> "Impact":
         """What a commit, a range or a diff touches; by default, the uncommitted work."""
         from sleuth.workspace.impact import impact
 
-        return impact(self._workspace, rev, diff=diff, coverage=coverage, progress=progress)
+        return impact(
+            self._workspace,
+            rev,
+            diff=diff,
+            coverage=coverage,
+            exhaustive=exhaustive,
+            progress=progress,
+        )
 
     def prune(
         self, *, older_than: int | None = None, unused: int | None = 30, dry_run: bool = False
