@@ -4,7 +4,6 @@ from dataclasses import replace
 from posixpath import join, normpath
 
 from sleuth.judge.references import Reference, find_references, read_citations
-from sleuth.judge.staleness import is_stale as is_stale
 from sleuth.judge.staleness import with_digest
 from sleuth.judge.verdict import Citation
 from sleuth.query.clipping import clip, clip_middle

@@ -59,18 +59,23 @@ class Examiner:
         self._slots = asyncio.Semaphore(CONCURRENT_CALLS)
 
     async def examine(
-        self, text: Text, checks: Sequence[Check], tokens: int
+        self, text: Text, checks: Sequence[Check], tokens: int, looks: int = 1
     ) -> dict[Statement, Finding]:
-        """Spend at most `tokens`. The claims that they do not reach are left unchecked."""
+        """Spend at most `tokens`. The claims that they do not reach are left unchecked.
+
+        A claim in doubt gets up to `looks` further looks.
+        """
         findings = await self._ask(text, checks, tokens, again=False)
-        doubted = [check for check in checks if findings[check.statement].doubt is not None]
-        if doubted:
+        for _ in range(looks):
+            doubted = [check for check in checks if findings[check.statement].doubt is not None]
+            if not doubted:
+                break
             left = tokens - self.usage.spent
             spare = 2 * (left - 2_000) - len(text.answer)
             chars = min(SECOND_LOOK_CHARS, self._limits.evidence_chars // 2, spare // len(doubted))
-            wider = await in_thread(lambda: [self._wider(c, findings, chars) for c in doubted])
-            second = await self._ask(text, wider, left, again=True)
-            findings |= {s: each for s, each in second.items() if each.status != "unchecked"}
+            checks = [await in_thread(self._wider, check, findings, chars) for check in doubted]
+            later = await self._ask(text, checks, left, again=True)
+            findings |= {s: each for s, each in later.items() if each.status != "unchecked"}
         return findings
 
     def _wider(self, check: Check, findings: dict[Statement, Finding], chars: int) -> Check:

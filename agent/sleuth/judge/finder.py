@@ -76,7 +76,20 @@ class Finder:
                 chars -= len(cited.text)
             if len(found) == _MOST or chars < _LEAST_CHARS:
                 break
-        return found
+        return found + self._constants(found, covered)
+
+    def _constants(self, found: list[Citation], covered: set[tuple[str, int]]) -> list[Citation]:
+        """A claim gives a limit as a number, where the code that applies it has only a name."""
+        used = [
+            self._any_lines.lines(scope.file, scope.start_line, scope.end_line)
+            for cited in found
+            for scope in self._corpus.scopes_in(cited.file or "")
+            if scope.name.isupper()
+            and scope.name in cited.text
+            and scope.end_line - scope.start_line < 3
+            and (scope.file, scope.start_line) not in covered
+        ]
+        return list(dict.fromkeys(used))[:_NAMESAKES]
 
     def _enclosing(self, statement: Statement) -> Iterator[_Span]:
         for cited in statement.citations:
@@ -141,7 +154,7 @@ class Finder:
         yield from (self._of_scope(scope, terms)[1] for scope in scopes[:_MOST])
 
     def _is_code(self, path: str) -> bool:
-        return not (path.endswith(PROSE_FILES) or self._corpus.files[path].is_test)
+        return not (path.endswith((*PROSE_FILES, ".json")) or self._corpus.files[path].is_test)
 
     def _all_lines(self, file: str) -> list[int]:
         return list(range(1, len(self._corpus.lines(file)) + 1))

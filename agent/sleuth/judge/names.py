@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from importlib import import_module
 
-from sleuth.judge.markdown import CODE_SPAN, FENCE, blank
+from sleuth.judge.markdown import CODE_SPAN, FENCE, FILLER, blank
 from sleuth.judge.references import is_file
 from sleuth.judge.statements import Statement
 from sleuth.query.corpus import Corpus
@@ -23,7 +23,8 @@ _SNAKE = re.compile(r"[A-Za-z0-9]_+[A-Za-z0-9]|^_+[a-z]")
 _CAMEL = re.compile(r"[a-z0-9][A-Z][a-z]|[A-Z]{2}[a-z]{3}")
 _VERSIONED = re.compile(r"\b[A-Z]{2,}[0-9]+\b")
 _VALUE = re.compile(
-    r"""\w+://\S+|\S+@\S+|"[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w)|<\w[^<>\n]*>|\{\w+\}|\]\([^)\s]*\)"""
+    r"""\b[a-z]{2,9}://\S+|\b[\w.+-]{1,64}@\S+"""
+    r"""|"[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w)|<\w[^<>\n]{0,200}>|\{\w+\}|\]\([^()\s]*\)"""
     r"|\b[A-Z]\w*(?:-\w+)+|(?<==)[\w.-]+(?![\w(])"
 )
 _EXAMPLE = re.compile(r"(?:\be\.g\.|\bfor (?:example|instance)|\bsay|\bsuch as|\blike),? `?$", re.I)
@@ -141,16 +142,18 @@ def prose_of(statement: Statement) -> str:
 
 def _code_names(prose: str, corpus: Corpus) -> Iterator[list[str]]:
     """The parts of each name that is put forward as this repository's own."""
-    quoted = [span.span() for span in CODE_SPAN.finditer(prose)]
+    unquoted = blank(CODE_SPAN, prose)
     text = blank(_VALUE, prose)
     for match in _NAME.finditer(text):
         parts = re.split(r"\.|::", match[0])
         is_called = text.startswith("(", match.end()) and not text.startswith("(s)", match.end())
-        is_quoted = any(start < match.start() < end for start, end in quoted)
+        is_quoted = unquoted[match.start()] == FILLER
         is_outside = parts[0] in sys.stdlib_module_names or parts[0] in _standard()
         if (is_outside and len(parts) > 1) or is_file(match[0], corpus.files.__contains__):
             continue
-        is_example = not is_called and _EXAMPLE.search(text[: match.start()][-20:])
+        is_example = not is_called and _EXAMPLE.search(
+            text, max(0, match.start() - 20), match.start()
+        )
         if is_example or _PLACEHOLDER.match(match[0]) or not _is_asserted(text, match):
             continue
         yield [

@@ -23,9 +23,10 @@ from sleuth.query.corpus import Corpus
 
 T = TypeVar("T")
 
-MAX_CLAIMS = 500
 NO_MODEL = "No model is set, so only files, lines, names and quoted code were checked."
 
+_LOOKS = 3
+"""With no citation to start from, the judge has to follow a claim through the code."""
 _MOST_CHARS, _LEAST_CHARS = 3_000, 1_000
 """Of evidence for one claim."""
 _CHARS_A_TOKEN_OF_BUDGET = 2
@@ -61,6 +62,7 @@ class Review:
         """`file` is where the repository holds the text, if it does. This may block."""
         own = {file} if file in corpus.files else _copies(text, corpus)
         self._corpus = corpus
+        self._is_short = False
         self._folder = dirname(min(own, default=""))
         self._finder = Finder(corpus, None, own)
         self._names = Names(corpus, "", own)
@@ -74,6 +76,7 @@ class Review:
         """With no model, `evidence` still finds the lines for each claim, for another to weigh."""
         share = _CHARS_A_TOKEN_OF_BUDGET * tokens // len(self.statements)
         chars = max(_LEAST_CHARS, min(share, _MOST_CHARS)) if model or evidence else 0
+        self._is_short = chars < _MOST_CHARS
         checks, findings = [], {}
         for statement in self.statements:  # one at a time, so that a cancelled check ends soon
             checks.append(check := await compute(partial(self._prepare, statement, chars)))
@@ -83,7 +86,7 @@ class Review:
         if model:
             examiner = Examiner(model, self._corpus, self._finder, self._names)
             open_ones = [check for check in checks if check.statement not in findings]
-            findings |= await examiner.examine(self._text, open_ones, tokens)
+            findings |= await examiner.examine(self._text, open_ones, tokens, _LOOKS)
             usage = examiner.usage
         return self._report(checks, findings, model, usage)
 
@@ -143,6 +146,11 @@ class Review:
         verdict = verdict_of(self._text, checks, findings)
         if model and any(claim.reason.endswith("ran out") for claim in verdict.claims):
             notes.append("To check every claim, raise max_tokens or check the text in parts.")
+        elif model and self._is_short and any(f.doubt is not None for f in findings.values()):
+            notes.append(
+                "The tokens allowed only a little evidence for each claim, so an unsupported one "
+                "may be true. Raise max_tokens, or check the text in parts."
+            )
         return CheckReport(
             verdict=verdict,
             citations=list(dict.fromkeys(citations)),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from sleuth.judge.markdown import CODE_SPAN, FENCE, FILLER, blank
 from sleuth.judge.references import Reference
@@ -93,6 +93,13 @@ def split_statements(answer: str, references: list[Reference]) -> list[Statement
         ):
             lead_in = statements[-1]
     return [_with_its_list(statements, at, answer) for at in range(len(statements))]
+
+
+def has_more_statements(text: str, most: int) -> bool:
+    """A quick count, for refusing a text before its citations are read."""
+    masked = blank(CODE_SPAN, blank(FENCE, text))
+    sentences = (each for block in _blocks(masked) for each in _sentences(masked, *block))
+    return any(islice(sentences, most, None))
 
 
 def _is_item(text: str) -> bool:

@@ -2,13 +2,15 @@
 
 from sleuth.errors import FieldError
 from sleuth.index.refresh import Progress, no_progress
-from sleuth.judge.review import MAX_CLAIMS, CheckReport, Compute, Review
+from sleuth.judge.review import CheckReport, Compute, Review
+from sleuth.judge.statements import has_more_statements
 from sleuth.query.corpus import Corpus
 from sleuth.runs.services import Services
 from sleuth.threads import in_thread
 from sleuth.workspace.workspace import View, Workspace
 
 MAX_TEXT_CHARS = 100_000
+MAX_CLAIMS = 500
 
 
 async def check_text(
@@ -27,6 +29,8 @@ async def check_text(
     A server passes `compute`, to charge the work to a tenant.
     """
     text = usable_text(text)
+    if await compute(lambda: has_more_statements(text, MAX_CLAIMS)):
+        raise FieldError("text", f"The text has over {MAX_CLAIMS} statements. Split it.")
     models = await services.models() if use_model else None
     if models:
         await services.check_tokens()
@@ -34,9 +38,6 @@ async def check_text(
     async def read(view: View) -> CheckReport:
         path = await in_thread(workspace.index_path, file) if file else None
         review = await compute(lambda: Review(text, Corpus(view.snapshot), path))
-        if (count := len(review.statements)) > MAX_CLAIMS:
-            limit = f"The text has {count:,} statements, and the limit is {MAX_CLAIMS}."
-            raise FieldError("text", f"{limit} Check it in parts.")
         progress("checking", 0, 0)
         judge = models[1] if models else None
         report = await review.run(judge, services.settings.max_tokens, compute, evidence=evidence)
