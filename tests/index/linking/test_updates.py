@@ -35,19 +35,37 @@ SCRIPT = [
     "export const {N} = {{ ...{O}, {P}() {{}} }}",
     "new {N}({O}).{P}()",
 ]
+FRAMEWORK_FILES = ["a.py", "b.py", "c.py", "p/settings.py", "tests/test_a.py", "a.ts"]
+PRELUDE = """import celery, fastapi, requests
+from django import conf, dispatch, urls
+"""
+FRAMEWORK = [
+    "from {M} import *",
+    "from {M} import {N} as {O}",
+    "{N} = fastapi.APIRouter(prefix='/{O}')",
+    "{N} = fastapi.APIRouter()\n@{N}.get('/{O}')\ndef {P}{P}(): ...",
+    "@{N}.get('/{O}')\ndef {P}{P}(): ...",
+    "{N}.include_router({O}, prefix='/{P}')",
+    "urlpatterns = [urls.path('{N}/', urls.include('{M}')), urls.path('{O}', {P}{P})]",
+    "requests.get('/{N}/{O}'); requests.get('/{N}'); requests.get(f'{{base}}/{P}')",
+    "{N} = dispatch.Signal()\n@dispatch.receiver({N})\ndef {O}{O}(): ...",
+    "{N}.connect({O}{O}); {P}.send()",
+    "@celery.shared_task\ndef {N}{N}(): {O}{O}.delay(); conf.settings.{P}; '{M}.{P}{P}'",
+    "INSTALLED_APPS = []",
+]
 CONFIGS = {
     "tsconfig.json": ['{"compilerOptions": {"paths": {"lib": ["a"]}}}', '{"extends": 1', "{}"],
     "p/package.json": ['{"name": "lib"}', '{"name": "other"}'],
 }
 
 
-def statement(rng, path):
+def statement(rng, path, python=PYTHON):
     names = dict(zip("NOP", rng.choices("fgh", k=3), strict=True))
     modules = {
         "M": rng.choice(["a", "b", "c", "p", "p.a"]),
         "S": rng.choice(["./a", "./b", "./c", "lib"]),
     }
-    return rng.choice(PYTHON if path.endswith(".py") else SCRIPT).format(**names, **modules)
+    return rng.choice(python if path.endswith(".py") else SCRIPT).format(**names, **modules)
 
 
 def edited(rng, path, statements):
@@ -82,6 +100,34 @@ def test_any_sequence_of_changes_equals_a_cold_build(seed):
         assert project.dangling() == []
     project.update(dict.fromkeys(files))
     assert set(project.memory) <= {"paths"}
+
+
+def test_framework_edges_and_entries_equal_a_cold_build():
+    rules = set()
+    for rng in map(random.Random, range(12)):
+
+        def text(path, rng=rng):
+            if path.endswith(".ts"):
+                return "export const get = () => fetch(`${base}/%s`)" % rng.choice("fgh")
+            return PRELUDE + "\n".join(statement(rng, path, FRAMEWORK) for _ in range(10))
+
+        files = {path: text(path) for path in FRAMEWORK_FILES}
+        project = Project(files)
+        for path in rng.choices(FRAMEWORK_FILES, k=8):
+            added = f"{files.get(path) or ''}\n{statement(rng, path, FRAMEWORK)}"
+            files[path] = rng.choice([None, text(path), added, added])
+            project.update({path: files[path]})
+            cold = Project({path: text for path, text in reversed(files.items()) if text})
+            assert project.links == cold.links
+            assert project.dangling() == []
+            rules |= {edge.rule for edge in project.edges}
+    assert rules >= {
+        "fetch",
+        "requests.request",
+        "celery.delay",
+        "django.signal",
+        "django.settings",
+    }
 
 
 def test_the_hash_seed_changes_nothing():

@@ -8,6 +8,11 @@ from sleuth.index.linking.shapes import Table
 FRAMEWORKS = {
     "python": ("python", "django", "celery", "flask", "fastapi", "sqlalchemy"),
     "javascript": ("node", "angular", "react", "express", "nestjs"),
+    "go": ("go",),
+    "jvm": ("spring",),
+    "csharp": ("aspnet",),
+    "ruby": ("rails",),
+    "php": ("laravel",),
 }
 """By family of languages, the modules of this package that apply to it."""
 

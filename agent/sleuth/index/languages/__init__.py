@@ -54,7 +54,7 @@ LANGUAGES = {
     ),
     "java": Language(("java",), "java.declarations:JavaWalker", "nominal", family="jvm"),
     "kotlin": Language(("kt", "kts"), "kotlin.declarations:KotlinWalker", "nominal", family="jvm"),
-    "csharp": Language(("cs",), "csharp.declarations:CSharpWalker", "nominal"),
+    "csharp": Language(("cs",), "csharp.declarations:CSharpWalker", "nominal", ("*.csproj",)),
     "c": _C._replace(suffixes=("c", "h")),
     "cpp": _C._replace(
         suffixes=("cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "inl", "ipp", "tpp")

@@ -102,6 +102,8 @@ class FactBuilder:
     def labelled(self, value: int, name: str) -> int:
         """The value that a name is given. Two objects that are made alike are told apart by it."""
         node, around = self.expressions[value], self.definitions[self.current]
+        if type(node) is f.Either and type(self.expressions[node.options[0]]) is f.Call:
+            return self.either((self.labelled(node.options[0], name), *node.options[1:]))
         if type(node) is not f.Call or node.label:
             return value
         if around.role == f.FUNCTION and any(self.as_plain(a) > f.NOTHING for a in node.arguments):

@@ -96,7 +96,10 @@ class ExternalNames(Part):
             case f.Instance(of) | f.Item(of, "unwrap" | "enter"):
                 return self.of(file, of)
             case f.Either(options) | f.Collection("promise" | "stream", options):
-                return self.of_all(file, options)
+                found = self.of_all(file, options)
+                # Where an object is also described by a member of its maker, its making says all.
+                makers = {x.of for x in found if x.call}
+                return tuple(x for x in found if x.call or x.of not in makers)
             case f.Argument(function, position):
                 definition = self.read(file, function)
                 holder = parameter_id(file, definition, position)

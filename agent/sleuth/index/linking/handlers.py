@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sleuth.index import facts as f
 from sleuth.index.linking import shapes
 from sleuth.index.linking import values as v
@@ -52,13 +54,12 @@ class Handlers:
                 if inner[0].handler:
                     return [one._replace(guards=wrapper + one.guards) for one in inner]
             place = place[0], node.callee
-        if isinstance(node, f.Collection) and len(node.items) == 2:  # a class and a method's name
-            member = next(iter(texts(resolver, place[0], node.items[1])), "")
-            place = place[0], node.items[0]
         named = resolver.evaluate(*place)
+        if isinstance(node, f.Lookup) and all(value.kind >= v.OPAQUE for value in named):
+            named = resolver.names.look_up(place[0], replace(node, wants="call"))
         for value in resolver.concrete(named):
             if value.kind == v.CLASS:
-                value = next(iter(resolver.member(instances((value,))[0], member)), value)
+                value = next(iter(resolver.member(instances(resolver, (value,))[0], member)), value)
             if value.kind in (v.FUNCTION, v.CLASS):
                 return [self.function(value)]
         wrapping = [
@@ -96,7 +97,7 @@ class Handlers:
 
     def views(self, rule: shapes.Views, match: Match) -> Iterator[Served]:
         resolver = self._resolver
-        for cls in instances(match.values(rule.cls)):
+        for cls in instances(resolver, match.values(rule.cls)):
             bases = [shapes.last_name(base.name) for base in resolver.externals.bases(cls)]
             inherited = {name for base in bases for name in rule.inherited.get(base, "").split()}
             guards = self._listed_guards(rule, cls)

@@ -147,8 +147,13 @@ def decorators(resolver: "Resolver", value: Value) -> list[Match]:
     ]
 
 
-def instances(values: Values) -> Values:
-    return tuple(Value(v.INSTANCE, x.file, x.index) for x in values if x.kind in v.CLASS_LIKE)
+def instances(resolver: "Resolver", values: Values) -> Values:
+    """An instance of each class. A class's own side, as Ruby has one, stands for the class."""
+    classes = [(x, resolver.definition(x)) for x in values if x.kind in v.CLASS_LIKE]
+    return tuple(
+        Value(v.INSTANCE, x.file, d.parent if d.name == f.CLASS_SIDE else x.index)
+        for x, d in classes
+    )
 
 
 def nearest_scope(resolver: "Resolver", value: Value) -> str:

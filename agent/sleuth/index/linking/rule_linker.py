@@ -171,26 +171,18 @@ class RuleLinker:
 
     def _run(self, values: Values, member: str) -> Values:
         if member:
-            found = [self._resolver.member(self._as_instance(x), member) for x in values]
-            values = v.union(found)
+            resolver = self._resolver
+            values = v.union([resolver.member(x, member) for x in instances(resolver, values)])
         return tuple(value for value in values if value.kind in (v.FUNCTION, v.CLASS))
-
-    def _as_instance(self, value: Value) -> Value:
-        """A class's own side, as Ruby has one, stands for the class."""
-        if value.kind not in v.CLASS_LIKE:
-            return value
-        definition = self._resolver.definition(value)
-        is_side = definition.name == f.CLASS_SIDE
-        return Value(v.INSTANCE, value.file, definition.parent if is_side else value.index)
 
     def _named_members(self, rule: shapes.NamesMembers, match: Match) -> Values:
         resolver = self._resolver
         if rule.by == "keywords":
             names = [keyword.partition(rule.separator)[0] for keyword in match.call.keywords]
         else:
-            places = match.rest(shapes.FIRST) + match.places(shapes.Arg(keywords=rule.keywords))
+            places = match.rest(shapes.FIRST)
             names = [text for place in places for text in texts(resolver, *place)]
-        owners = [self._as_instance(owner) for owner in match.values("owner")]
+        owners = instances(resolver, match.values("owner"))
         return v.union([resolver.member(owner, name) for owner in owners for name in names])
 
     def _setting(self, rule: shapes.Settings, members: str, at: _At) -> None:
@@ -251,7 +243,7 @@ class RuleLinker:
         owner = self._identity(match.callee.of)[0] if rule.per_owner else ""
         if named := [text for text in match.texts(rule.key) if HOLE not in text]:
             return [(owner + text, text) for text in named]
-        if classes := instances(match.values(rule.key)):
+        if classes := instances(resolver, match.values(rule.key)):
             return [self._class_key(cls) for cls in classes]
         places = match.places(rule.key)
         for file, expression in places[:1]:
@@ -270,7 +262,7 @@ class RuleLinker:
             definition, keys = resolver.read(handler.file, handler.index), self._keys(rule, match)
             if not keys and rule.key == "parameter":
                 declared = tuple(parameter.declared for parameter in definition.parameters[:1])
-                classes = instances(resolver.evaluate_all(handler.file, declared))
+                classes = instances(resolver, resolver.evaluate_all(handler.file, declared))
                 keys = [self._class_key(cls) for cls in classes]
             if not keys and rule.per_owner:
                 continue

@@ -34,10 +34,14 @@ class RuleValues(Part):
         if rule.form == "same":
             return tuple(value for value in values if value.kind < v.OPAQUE)
         if rule.form == "instance":
-            return instances(values)
+            return instances(self.resolver, values)
         if rule.form == "instances":
             # It has members that no built-in list has, so their uses must stay unresolved.
-            return (Value(v.ITEMS, held=held), v.UNKNOWN) if (held := instances(values)) else ()
+            return (
+                (Value(v.ITEMS, held=held), v.UNKNOWN)
+                if (held := instances(self.resolver, values))
+                else ()
+            )
         if rule.form == "text" or not isinstance(rule.source, shapes.Arg):
             return ()
         results = self.concrete(union([self._returned(*p) for p in match.places(rule.source)]))

@@ -86,8 +86,6 @@ class NamesMembers(Rule):
     by: Literal["strings", "keywords"] = "strings"
     separator: str = "__"
     """In a keyword, what follows the field's name."""
-    keywords: str = ""
-    """The keywords whose strings name methods too."""
 
 
 @dataclass(frozen=True)
@@ -302,7 +300,11 @@ class Table:
         """The last names of the calls whose result a rule may tell."""
         for rule in self._rules:
             self._shapes.setdefault(type(rule), []).append(rule)
-            ending = () if isinstance(rule, _UNNAMED) else last_name(rule.on).strip("{}").split(",")
+            ending = (
+                ()
+                if isinstance(rule, _UNNAMED)
+                else last_name(rule.on).rpartition("}{")[2].strip("{}").split(",")
+            )
             for name in ending:
                 self._by_last_name.setdefault(name, []).append(rule)
             if isinstance(rule, Gives | Store):

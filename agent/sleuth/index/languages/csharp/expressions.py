@@ -189,13 +189,19 @@ class CSharpExpressions(NominalWalker):
         if name := self.field_text(node, "name"):
             self.variadic(name, self.iterate(self.declared_in(node)))
 
-    def on_attribute(self, node: Node) -> None:
+    def on_attribute(self, node: Node) -> int:
         name = node.child_by_field_name("name")
+        given = parts(child(node, "attribute_argument_list"))
+        written = [
+            (self.text(parts(a)[0]) if len(parts(a)) > 1 else POSITIONAL, self.visit(last(a) or a))
+            for a in given
+        ]
         if name and name.type == "identifier":
             for text in (self.text(name), self.text(name) + "Attribute"):
                 found = f.Lookup(text, "type", self.current)
                 self.use(f.NAMES_TYPE, self.add(found), line_of(name))
-        self.visit_all([last(a) or a for a in parts(child(node, "attribute_argument_list"))])
+            return self.applied(self.add(f.Lookup(self.text(name), "type", self.current)), written)
+        return f.UNKNOWN
 
     # Operators
 

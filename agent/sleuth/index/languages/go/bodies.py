@@ -1,5 +1,7 @@
 """Go's statements and expressions."""
 
+import re
+
 from tree_sitter import Node
 
 from sleuth.index import facts as f
@@ -7,6 +9,7 @@ from sleuth.index.languages.go.types import Types
 from sleuth.index.languages.walker import line_of, parts
 
 _NAMED_TYPES = ("type_identifier", "qualified_type", "generic_type")
+_ROUTE_PART = re.compile(r"$|[/:]|[A-Z]{3,7}(?: /|$)|https?://")
 _GIVE_THEIR_ARGUMENT = {
     *(f.Imported("sync", name) for name in ("OnceFunc", "OnceValue", "OnceValues")),
     *(f.Imported("slices", name) for name in ("Clone", "Concat", "Delete", "DeleteFunc", "Insert")),
@@ -18,7 +21,7 @@ _GIVE_THEIR_ARGUMENT = {
 
 class Bodies(Types):
     literals = frozenset({
-        "interpreted_string_literal", "raw_string_literal", "int_literal", "float_literal",
+        "raw_string_literal", "int_literal", "float_literal",
         "imaginary_literal", "rune_literal", "true", "false", "iota", "nil", "comment",
     })  # fmt: skip
 
@@ -57,6 +60,12 @@ class Bodies(Types):
     def on_statement_list(self, node: Node) -> None:
         self.on_block(node)
 
+    def on_return_statement(self, node: Node) -> None:
+        """The signature gives the type. Which named object it is matters for a router."""
+        for value in self.values(next(iter(parts(node)), None), 1):
+            if isinstance(made := self.expressions[value], f.Call) and made.label:
+                self.add_result(value)
+
     def values(self, right: Node | None, count: int) -> list[int]:
         """What each of `count` names is given."""
         nodes = parts(right) if right and right.type == "expression_list" else [right]
@@ -82,7 +91,7 @@ class Bodies(Types):
         for target, value in zip(names, values, strict=False):
             name = self.text(target)
             if declares:
-                self.locals[name] = value
+                self.locals[name] = self.labelled(value, name)
             elif name in self.locals and self._is_function(self.locals[name]):
                 self.locals[name] = self.either((self.locals[name], value))
             else:
@@ -94,6 +103,10 @@ class Bodies(Types):
         return isinstance(node, f.Ref) and self.definitions[node.definition].role == f.FUNCTION
 
     # Expressions
+
+    def on_interpreted_string_literal(self, node: Node) -> int:
+        text = self.text(node)[1:-1]
+        return self.joined(text) if _ROUTE_PART.match(text) else f.EXTERNAL
 
     def on_selector_expression(self, node: Node) -> int:
         return self.use(f.READS, self._callee(node), node.end_point[0] + 1)
@@ -168,11 +181,15 @@ class Bodies(Types):
     def on_binary_expression(self, node: Node) -> int:
         """The left operand gives the type. A loop, so that a long sum has no depth."""
         left: Node | None = node
+        rest = []
         while left and left.type == "binary_expression":
-            self.field(left, "right")
+            rest.append(self.field(left, "right"))
             left = left.child_by_field_name("left")
         value = self.visit(left)
-        return f.UNKNOWN if value == f.EXTERNAL else value
+        typed = f.UNKNOWN if self.as_plain(value) == f.EXTERNAL else self.as_plain(value)
+        if any(type(self.expressions[part]) is f.String for part in (value, *rest)):
+            return self.joined(value, *reversed(rest), value=typed)
+        return typed
 
     def on_func_literal(self, node: Node) -> int:
         index = self.define(f.FUNCTION, "", line_of(node))

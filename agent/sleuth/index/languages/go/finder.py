@@ -12,6 +12,7 @@ from sleuth.index.linking.repository import Repository, package_id
 
 _MODULE = re.compile(r'^\s*module[\s(]+"?([^\s"]+)', re.MULTILINE)
 _REPLACED = re.compile(r'([^\s"]+)"?(?:[ \t]+v\S+)?[ \t]+=>[ \t]+"?(\.[^\s"]*)')
+_REQUIRED = re.compile(r'([^\s"]+)"?[ \t]+v\d')
 _USED = re.compile(r'^[ \t]*(?:use[ \t]+)?"?(\.[^\s"]*)', re.MULTILINE)
 
 
@@ -21,13 +22,19 @@ class _Manifest(NamedTuple):
     module: str
     replaced: list[tuple[str, str]]
     used: list[str]
+    required: list[str]
 
 
 def _parse(text: str) -> _Manifest:
     lines = [line.partition("//")[0] for line in text.splitlines() if len(line) < 1000]
     text = "\n".join(line for line in lines if line.strip())
     module = _MODULE.search(text)
-    return _Manifest(module[1] if module else "", _REPLACED.findall(text), _USED.findall(text))
+    return _Manifest(
+        module[1] if module else "",
+        _REPLACED.findall(text),
+        _USED.findall(text),
+        _REQUIRED.findall(text),
+    )
 
 
 def _folder(base: str, relative: str) -> str:
@@ -52,6 +59,13 @@ class GoFinder(Finder):
             if repository.has_folder(folder) and repository.providers(package, ""):
                 return (v.Value(v.PACKAGE, package),)
         return v.ONLY_EXTERNAL
+
+    def declares(self, module: str, importer: str, repository: Repository) -> bool | None:
+        if self.origin(module) == "stdlib":
+            return True
+        manifests = (repository.config(join(f, "go.mod"), _parse) for f in folders_around(importer))
+        required = [name for manifest in manifests if manifest for name in manifest.required]
+        return any(f"{module}/".startswith(f"{name}/") for name in required) if required else None
 
     def origin(self, module: str) -> Origin:
         return "external" if "." in module.partition("/")[0] or module == "C" else "stdlib"

@@ -5,7 +5,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.nominal.names import ARRAY
+from sleuth.index.languages.nominal.names import ARRAY, POSITIONAL
 from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, child, children, last
 from sleuth.index.languages.walker import line_of, parts
 
@@ -137,16 +137,22 @@ class JavaExpressions(NominalWalker):
                 written = next((p for p in parts(node) if p.type != "modifiers"), None)
                 self.variadic(self.text(last(node)), self.type_of(written))
 
-    def on_annotation(self, node: Node) -> None:
+    def on_annotation(self, node: Node) -> int:
         name = node.child_by_field_name("name")
-        if name and name.type == "identifier":
-            self.type_name(name)
-        self.field(node, "arguments")
+        written = [
+            (self.field_text(argument, "key") or POSITIONAL, self.visit(argument))
+            for argument in parts(node.child_by_field_name("arguments"))
+        ]
+        is_simple = name and name.type == "identifier"
+        return self.applied(self.type_name(name), written) if name and is_simple else f.UNKNOWN
+
+    def on_element_value_array_initializer(self, node: Node) -> int:
+        return self.collection("list", map(self.visit, parts(node)))
 
     on_marker_annotation = on_annotation
 
-    def on_element_value_pair(self, node: Node) -> None:
-        self.field(node, "value")
+    def on_element_value_pair(self, node: Node) -> int:
+        return self.field(node, "value")
 
     # Operators
 

@@ -13,7 +13,7 @@ from sleuth.index.languages.nominal.overloads import Overloads
 from sleuth.index.languages.nominal.results import NominalCalls
 from sleuth.index.languages.nominal.static_types import StaticTypes
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finder import by_distance
+from sleuth.index.linking.finder import by_distance, folders_around
 from sleuth.index.linking.names import Names
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value, Values, union
@@ -60,13 +60,32 @@ class NominalNames(Names):
             stars = self.evaluate_all(file, definition.stars)
             found = (Value(v.OBJECT, file, 0), self.package(file, definition.package), *stars)
         elif index == 0:
-            everywhere = self.member(self.package(file, USINGS), USINGS)
+            everywhere = self._global_usings(file)
             found = (*self.evaluate_all(file, definition.stars), *everywhere)
         elif is_kotlin and with_receivers:
             receiver = self.own(file, index, RECEIVER) or self.lambdas.lambda_receiver(file, index)
             found += self.static.held_types(receiver)
         outer = self.scopes(file, definition.parent, with_receivers)
         return tuple(dict.fromkeys((*found, *outer)))
+
+    def _global_usings(self, file: str) -> Values:
+        """Those of the file's own project, and those that stand in no project."""
+        resolver = self.resolver
+        return union(
+            [
+                self.own(other, resolver.positions[other][key], USINGS)
+                for other, key in resolver.repository.providers(
+                    self.package(file, USINGS).file, USINGS
+                )
+                if self._project(other) in (None, self._project(file))
+            ]
+        )
+
+    def _project(self, file: str) -> str | None:
+        for folder in folders_around(file):
+            if any(path.endswith(".csproj") for path in self.resolver.repository.children(folder)):
+                return folder
+        return None
 
     def _inside(self, holder: Value, name: str) -> Values:
         if holder.kind == v.OBJECT:

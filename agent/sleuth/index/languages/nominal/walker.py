@@ -65,11 +65,14 @@ class NominalWalker(Walker):
     literal_types: ClassVar[dict[str, str]] = {}
     """By type of node, the name of the built-in type of its value."""
     _in_bases = False
+    _in_annotation = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
 
         def literal(name: str) -> Callable[[Any, Node], int]:
+            if name == "String":
+                return NominalWalker.string
             return lambda self, node: self.builtin(name)
 
         cls._handlers |= {node: literal(name) for node, name in cls.literal_types.items()}
@@ -112,6 +115,15 @@ class NominalWalker(Walker):
     def builtin(self, name: str, *arguments: int) -> int:
         return self.instance(self.key(name), arguments)
 
+    def string(self, node: Node) -> int:
+        """Its text is kept where it may be a route's path."""
+        text, typed = self.text(node).lstrip("@")[1:-1], self.builtin("String")
+        return self.joined(text, value=typed) if self._in_annotation or text[:1] == "/" else typed
+
+    def applied(self, annotation: int, written: list[tuple[str, int]]) -> int:
+        """An annotation with its arguments, each with its name. No use is recorded."""
+        return self.add(f.Call(annotation, *Arguments.of(written)))
+
     def type_name(self, name: Node, of: int | None = None, generics: Sequence[int] = ()) -> int:
         """The class that a name means, recorded as a use."""
         # The members of a class are not in sight among its bases.
@@ -145,8 +157,10 @@ class NominalWalker(Walker):
         at = node.child_by_field_name("name") or node
         index = self.define(_ROLES.get(kind, f.CLASS), name, line_of(at), outline, flags)
         if marks:
-            with self.enter(index):
-                self.visit_all(marks)
+            with self.enter(index) as definition:
+                self._in_annotation = True
+                definition.decorators = tuple(filter(None, map(self.visit, marks)))
+                self._in_annotation = False
         return index
 
     def _show_annotations(

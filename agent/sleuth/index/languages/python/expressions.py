@@ -160,7 +160,9 @@ class Expressions(Annotations):
     on_tuple = on_set = on_expression_list = on_list
 
     def on_list_splat(self, node: Node) -> int:
-        return self.iterate(self.on_parenthesized_expression(node))
+        value = self.on_parenthesized_expression(node)
+        # The grammar reads `[*a.b]` as an attribute of `*a`.
+        return value if node.parent and node.parent.type == "attribute" else self.iterate(value)
 
     def on_dictionary(self, node: Node) -> int:
         pairs = []
@@ -325,7 +327,9 @@ class Expressions(Annotations):
         star = next((n for n, target in enumerate(targets) if target.type in _SPLATS), len(targets))
         for position, target in enumerate(targets):
             after = len(targets) - position - 1
-            if position < star:
+            if items and len(items) == len(targets) == star:
+                item = self.labelled(items[position], self.text(target))
+            elif position < star:
                 item = self.index(value, self.key(str(position)))
             elif items is None or len(items) < len(targets) - 1:
                 item = f.UNKNOWN

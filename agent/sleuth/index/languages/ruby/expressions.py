@@ -51,7 +51,7 @@ class Context(NamedTuple):
 
 class Expressions(PackageSearch):
     literals = frozenset(
-        {"integer", "float", "true", "false", "simple_symbol", "hash_key_symbol", "comment"}
+        {"integer", "float", "true", "false", "hash_key_symbol", "comment"}
         | {"string_array", "symbol_array", "global_variable"}
     )
 
@@ -86,6 +86,11 @@ class Expressions(PackageSearch):
         return f.EXTERNAL
 
     on_regex = on_string
+
+    def on_simple_symbol(self, node: Node) -> int:
+        """In a class's body it may name a method, as in `before_save :tidy`."""
+        in_class_body = self.definitions[self.current].role == f.CLASS
+        return self.joined(self.symbol(node)) if in_class_body else f.EXTERNAL
 
     def on_array(self, node: Node) -> int:
         return self.collection("list", [self.visit(item) for item in parts(node)])

@@ -1,0 +1,94 @@
+"""Compares the graph with a trace of a Python project's test suite, made by `trace_calls.py`.
+
+A call counts if both ends are named functions outside the tests. The graph holds it if it has an
+edge between them, of any kind: reading a property runs it. `tests()` is judged for each function
+that some test runs, and the figures are means over those functions.
+"""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+
+from sleuth import Sleuth
+from sleuth.graph import Scope
+from sleuth.index.version import CONTENT_VERSION
+from sleuth.query.bounds import Deadline
+from sleuth.query.reach import tests_reaching
+from sleuth.query.rows import Notes
+from sleuth.store.protocol import Selection, Snapshot
+from sleuth.store.sqlite.store import SqliteStore
+
+Place = tuple[str, int, str]
+
+
+class Functions:
+    """Finds the scope of a traced function. A lambda or a comprehension has that around it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._by_file: dict[str, list[Scope]] = {}
+        for scope in snapshot.find(Selection(kinds=("function", "method"))):
+            self._by_file.setdefault(scope.file, []).append(scope)
+
+    def around(self, place: Place) -> Scope | None:
+        scopes = reversed(self._by_file.get(place[0], []))
+        return next((s for s in scopes if s.start_line <= place[1] <= s.end_line), None)
+
+    def named(self, place: Place) -> Scope | None:
+        scope = self.around(place)
+        return scope if scope and scope.name == place[2] else None
+
+
+def score_calls(snapshot: Snapshot, calls: list[tuple[Place, Place]], examples: int) -> None:
+    functions = Functions(snapshot)
+    ends = ((functions.around(caller), functions.named(callee)) for caller, callee in calls)
+    real = {(a.id, b.id) for a, b in ends if a and b and not a.is_test and not b.is_test}
+    missed = real - {(edge.source, edge.target) for edge in snapshot.all_edges()}
+    print(f"{len(real)} executed calls: the graph holds {1 - len(missed) / len(real):.3f}")
+    callers = dict(sorted((target, source) for source, target in missed))
+    for target, count in Counter(target for _, target in sorted(missed)).most_common(examples):
+        print(f"  {count} to {target}, as from {callers[target]}")
+
+
+def score_tests(snapshot: Snapshot, tests: list[tuple[Place, list[Place]]]) -> None:
+    functions = Functions(snapshot)
+    run_by: dict[Scope, set[str]] = {}
+    for place, ran in tests:
+        if test := functions.named(place):
+            for scope in filter(None, map(functions.named, ran)):
+                if not scope.is_test:
+                    run_by.setdefault(scope, set()).add(test.id)
+    traced = {test for real in run_by.values() for test in real}
+    recalls, precisions = [], []
+    for scope, real in run_by.items():
+        reached = tests_reaching(snapshot, [scope], Deadline(60), Notes())
+        found = {row.scope.id for row in reached} & traced
+        recalls.append(len(found & real) / len(real))
+        if found:
+            precisions.append(len(found & real) / len(found))
+    print(
+        f"tests() of {len(run_by)} functions: recall {mean(recalls):.3f}, precision {mean(precisions):.3f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("trace", type=Path)
+    parser.add_argument("--examples", type=int, default=0, help="list the commonest misses")
+    parser.add_argument("--calls-only", action="store_true", help="do not judge tests()")
+    arguments = parser.parse_args()
+    trace = json.loads(arguments.trace.read_text())
+    with TemporaryDirectory() as home:
+        Sleuth(arguments.checkout, home=Path(home)).index()
+        folder = next(Path(home).rglob("????????????????.sqlite")).parent
+        with SqliteStore(folder, CONTENT_VERSION).snapshot() as snapshot:
+            score_calls(snapshot, trace["calls"], arguments.examples)
+            if not arguments.calls_only:
+                score_tests(snapshot, trace["tests"])
+
+
+if __name__ == "__main__":
+    main()
