@@ -40,9 +40,8 @@ def main() -> None:
     any_method = {path for method, path in real if method == "ANY"}
     found = {("ANY" if path in any_method else method, path) for method, path in found}
     right = len(found & real)
-    print(
-        f"{len(real)} routes: precision {right / (len(found) or 1):.3f}, recall {right / len(real):.3f}"
-    )
+    precision, recall = right / (len(found) or 1), right / len(real)
+    print(f"{len(real)} routes: precision {precision:.3f}, recall {recall:.3f}")
     for label, routes in (("missed", real - found), ("not real", found - real)):
         for method, path in sorted(routes):
             print(f"  {label}: {method} {path}")

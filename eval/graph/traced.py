@@ -68,9 +68,8 @@ def score_tests(snapshot: Snapshot, tests: list[tuple[Place, list[Place]]]) -> N
         recalls.append(len(found & real) / len(real))
         if found:
             precisions.append(len(found & real) / len(found))
-    print(
-        f"tests() of {len(run_by)} functions: recall {mean(recalls):.3f}, precision {mean(precisions):.3f}"
-    )
+    figures = f"recall {mean(recalls):.3f}, precision {mean(precisions):.3f}"
+    print(f"tests() of {len(run_by)} functions: {figures}")
 
 
 def main() -> None:

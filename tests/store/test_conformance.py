@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec import structs
 
-from sleuth.graph import Edge, File, Import, Part, Scope, Site, Skip
+from sleuth import graph
+from sleuth.graph import Edge, ExternalUse, File, Import, Part, Scope, Site, Skip
 from sleuth.store.neo4j.store import Neo4jStore
 from sleuth.store.protocol import EVERYTHING, Selection
 from sleuth.store.sqlite import SqliteStore
@@ -56,13 +57,15 @@ FILES = [
 EDGES = [
     Edge("imports", SHOP, TAX, 1),
     Edge("calls", TOTAL, RATE, 5),
-    Edge("references", TOTAL, RATE, 5),
+    Edge("references", TOTAL, RATE, 5, rule="celery.delay", fits=False, passed_by=CHECK),
     Edge("calls", RATE, RATE, 2),
     Edge("calls", CHECK, TOTAL, 2, "dispatch"),
     Edge("calls", CHECK, RATE, 2),
 ]
 SITES = [Site("calls", TOTAL, "sendInvoice", 5)]
 IMPORTS = [Import("tax", SHOP, 1, "internal")]
+EXTERNALS = [ExternalUse("calls", TOTAL, "subprocess.run", 5)]
+ENTRIES = [graph.Entry("route", "GET /税/…", TOTAL, SHOP, 4, "flask.route", ("login_required",))]
 SKIPS = [Skip("logo.png", "binary")]
 
 
@@ -77,6 +80,8 @@ def sample_index(folder):
                 [edge for edge in EDGES if edge.source.startswith(path)],
                 [site for site in SITES if site.source.startswith(path)],
                 [found for found in IMPORTS if found.file == path],
+                [use for use in EXTERNALS if use.source.startswith(path)],
+                [entry for entry in ENTRIES if entry.file == path],
             )
         for skip in SKIPS:
             writer.put_entry(skip.file, Entry("", reason=skip.reason))
@@ -121,6 +126,16 @@ def snapshot(make_store, tmp_path_factory):
 
 def ids(scopes):
     return [scope.id for scope in scopes]
+
+
+def test_what_frameworks_add_is_kept(snapshot):
+    assert snapshot.entries() == ENTRIES
+    assert snapshot.external_names() == ["subprocess.run"]
+    assert snapshot.external_uses(["subprocess.run", "sendInvoice"]) == EXTERNALS
+    assert snapshot.external_uses_in([TOTAL]) == EXTERNALS
+    assert snapshot.sites_named(["subprocess.run"]) == []
+    ruled = [edge for edge in EDGES if edge.rule]
+    assert [edge for edge, _ in snapshot.edges([RATE], "in", ["references"]) if edge.rule] == ruled
 
 
 def hits(snapshot, *terms, selection=EVERYTHING, limit=10):

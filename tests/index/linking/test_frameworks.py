@@ -1,4 +1,5 @@
 """Each framework's rules, on the smallest project that needs them."""
+# ruff: noqa: E501 (the sources that are parsed stand on one line each)
 
 import pytest
 
@@ -168,6 +169,19 @@ ROUTES = {
             """,
         },
         {"GET /pets/": "list", "POST /pets/": "list", "DELETE /pets/:id": "DELETE /:id"},
+    ),
+    "express table": (
+        {
+            "app.js": """
+                const express = require('express')
+                const app = express(), a = express.Router(), b = express.Router()
+                a.get('/x', () => {})
+                b.get('/y', () => {})
+                const table = [{ path: '/a', router: a }, { path: '/b', router: b }]
+                table.forEach((row) => app.use(row.path, row.router))
+            """
+        },
+        {"GET /a/x": "GET /x", "GET /b/y": "GET /y"},
     ),
     "nestjs": (
         {
@@ -481,3 +495,24 @@ def test_what_belongs_to_another_project_or_to_tests_is_not_bound():
 )
 def test_which_route_serves_a_request(route, request_name, expected):
     assert serves(route, request_name) == expected
+
+
+def test_a_shim_for_one_platform_does_not_take_the_librarys_place():
+    call = '#include "../wince/shim.h"\nvoid f(void) { getenv("A"); }'
+    shim = "char *getenv(const char *name) { return 0; }"
+    project = Project({"wince/shim.h": shim, "wince/a.c": call, "unix/a.c": call})
+    assert {e.source for e in project.edges if e.kind == "calls"} == {"wince/a.c::f"}
+    assert project.sites == {("calls", "getenv")}
+
+
+def test_a_gated_use_does_not_hide_a_glob():
+    source = """
+        mod a { pub fn f() {} }
+        mod b { pub fn f() {} }
+        #[cfg(test)]
+        use self::a::f;
+        use self::b::*;
+        fn g() { f() }
+    """
+    project = Project({"src/lib.rs": source})
+    assert project.targets("src/lib.rs::g") == {"src/lib.rs::a.f", "src/lib.rs::b.f"}

@@ -108,7 +108,7 @@ def test_framework_edges_and_entries_equal_a_cold_build():
 
         def text(path, rng=rng):
             if path.endswith(".ts"):
-                return "export const get = () => fetch(`${base}/%s`)" % rng.choice("fgh")
+                return f"export const get = () => fetch(base + '/{rng.choice('fgh')}')"
             return PRELUDE + "\n".join(statement(rng, path, FRAMEWORK) for _ in range(10))
 
         files = {path: text(path) for path in FRAMEWORK_FILES}

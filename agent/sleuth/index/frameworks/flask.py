@@ -18,4 +18,5 @@ RULES = (
     ),
     s.Registers("flask.command", f"{_ROUTER}.cli.command", "command", s.FIRST),
     s.Request("flask.client", f"{{flask,quart}}.*{{test_client,FlaskClient}}.{METHODS}"),
+    s.Request("flask.client", f"werkzeug.test.Client.{METHODS}"),
 )

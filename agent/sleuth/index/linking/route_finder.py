@@ -77,6 +77,10 @@ class RouteFinder:
         return tuple(name for place in places for name in spelled(self._resolver, *place))
 
     def mount(self, rule: shapes.Mount, match: Match, line: int) -> None:
+        for row in self._rows(match) or [match]:
+            self._mount_call(rule, row, line)
+
+    def _mount_call(self, rule: shapes.Mount, match: Match, line: int) -> None:
         prefix = next(iter(match.texts(rule.prefix)), "")
         children = [spot for x in match.externals(rule.child) if (spot := self._spot(x, 0))]
         for function in match.values(rule.child) if rule.child and not children else ():
@@ -96,6 +100,24 @@ class RouteFinder:
             for child in children:
                 replaced = child.prefix if rule.replaces_prefix and given else ""
                 self._mount(child, parent, prefix, guards, replaced)
+
+    def _rows(self, match: Match) -> list[Match]:
+        """A loop over a table, as in `use(row.path, row.router)`, makes one call for each row."""
+        resolver, file = self._resolver, match.file
+        nodes = [resolver.facts[file].expressions[given] for given in match.call.arguments]
+        fields = [node for node in nodes if isinstance(node, f.Attribute)]
+        if len(fields) != len(nodes) or len(fields) < 2 or len({n.of for n in fields}) > 1:
+            return []
+        if not isinstance(resolver.facts[file].expressions[fields[0].of], f.Argument | f.Item):
+            return []
+        rows = resolver.concrete(resolver.evaluate(file, fields[0].of))
+        tables = [
+            resolver.read(file, row.index).members
+            for row in rows
+            if row.kind == v.OBJECT and row.file == file
+        ]
+        cells = [[row.get(n.name, (f.UNKNOWN,))[0] for n in fields] for row in tables]
+        return [match._replace(call=f.Call(match.call.callee, (*row,))) for row in cells]
 
     def _mount(
         self,

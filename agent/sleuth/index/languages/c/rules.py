@@ -1,5 +1,7 @@
 """In C and C++ a file sees what it includes, and what is linked to those prototypes."""
 
+from posixpath import dirname
+
 from sleuth.index import facts as f
 from sleuth.index.languages.c.finder import IncludeFinder
 from sleuth.index.linking import values as v
@@ -10,12 +12,22 @@ from sleuth.index.linking.resolver import Rules
 from sleuth.index.linking.uses import written_name
 from sleuth.index.linking.values import Value, Values, union
 
+_STANDARD = frozenset(
+    """getenv setenv unsetenv putenv malloc calloc realloc free exit abort printf fprintf snprintf
+    vsnprintf fopen fclose fread fwrite open close read write stat memcpy memmove memset strlen
+    strnlen strdup strndup strcmp strcasecmp strerror getpid gettimeofday clock_gettime scandir
+    mkdtemp sleep usleep""".split()  # noqa: SIM905
+)
+"""Library functions that a project often defines again, for the one platform that lacks them."""
+
 
 class CNames(GlobalNames):
     def can_see(self, file: str, found: Values) -> bool:
         is_own = all(value.file in (file, "") for value in found)
         if is_own or not all(map(self._needs_declaration, found)):
             return True
+        if self.definition(found[0]).name in _STANDARD:
+            return any(dirname(value.file) == dirname(file) for value in found)
         included = self._included(file)
         return any(value.file in included or _leans_on(file, value.file) for value in found)
 

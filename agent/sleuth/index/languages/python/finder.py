@@ -97,7 +97,8 @@ class PythonFinder(Finder):
 
     def declares(self, module: str, importer: str, repository: Repository) -> bool | None:
         top = module.partition(".")[0]
-        return top in sys.stdlib_module_names or dependencies.declares(top, importer, repository)
+        is_standard = top in sys.stdlib_module_names or top == "_typeshed"
+        return is_standard or dependencies.declares(top, importer, repository)
 
     def star_brings(self, name: str) -> bool:
         return not name.startswith("_")

@@ -196,6 +196,18 @@ class Paths(Walker):
                 self.origins.setdefault((self.current, alias), names[0])
         for leaf in leaves:
             self.later(self.current, partial(self._import, *leaf))
+        above = node.prev_named_sibling
+        if above and above.type == "attribute_item" and self.text(above).startswith("#[cfg("):
+            for alias in {alias: None for _, alias, _ in leaves if alias not in ("*", "_")}:
+                # Twice later, so that the globs below it have been read.
+                self.later(
+                    self.current, partial(self.later, self.current, partial(self._unhide, alias))
+                )
+
+    def _unhide(self, name: str) -> None:
+        """Where its `cfg` is off, a `use` leaves the name to the globs."""
+        for glob in self.definitions[self.current].stars:
+            self.add_member(self.current, name, self.attribute(glob, name))
 
     def _leaves(self, tree: Node | None) -> list[tuple[list[str], str, int]]:
         """Each path in a `use`, with the name that it binds and its line."""
