@@ -115,7 +115,8 @@ class RuleLinker:
                 if external.name.startswith(f"{rule.on}."):
                     self._setting(rule, external.name.removeprefix(f"{rule.on}."), at)
             name = external.shown()
-            if not external.call and not external.holder and name.count("(") < 2 and name[0] != "<":
+            is_name = name and not name.startswith("<") and name.count("(") < 2
+            if is_name and not external.call and not external.holder:
                 self.externals[ExternalUse(kind, at.source, name, at.line)] = None
 
     def _call(self, call: f.Call, at: _At) -> None:

@@ -12,7 +12,7 @@ from sleuth.index.linking.repository import Repository, package_id
 
 _MODULE = re.compile(r'^\s*module[\s(]+"?([^\s"]+)', re.MULTILINE)
 _REPLACED = re.compile(r'([^\s"]+)"?(?:[ \t]+v\S+)?[ \t]+=>[ \t]+"?(\.[^\s"]*)')
-_REQUIRED = re.compile(r'([^\s"]+)"?[ \t]+v\d')
+_REQUIRED = re.compile(r'([^\s"]+)"?[ \t]+v\d\S*[ \t]*$', re.MULTILINE)
 _USED = re.compile(r'^[ \t]*(?:use[ \t]+)?"?(\.[^\s"]*)', re.MULTILINE)
 
 
