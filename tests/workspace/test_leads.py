@@ -61,6 +61,16 @@ def test_a_traceback_from_another_version_is_placed_by_its_quoted_line(shop):
     assert 6 in host.evidence.lines["shop/tax.py"]
 
 
+def test_a_small_budget_keeps_the_error_at_the_end_of_a_traceback(shop):
+    text = '  File "/srv/shop/tax.py", line 6, in tax\n' * 60 + "TypeError: no\n"
+    workspace = shop.workspace()
+    with workspace.view() as view:
+        host = workspace.host(view)
+        follow_leads(host, "Why?", [Attachment(text=text)])
+        assert "61 TypeError: no" in host.take(1_800)
+    assert 40 not in host.evidence.lines["attachment:text"]
+
+
 def test_a_frame_in_a_dependency(make):
     text = '  File "/x/site-packages/pager/core.py", line 2, in size'
     assert 2 in opening(make(PYTHON), text=text)[1].evidence.lines["the-pager@1.5:pager/core.py"]
@@ -97,6 +107,13 @@ def test_a_diff_a_commit_and_two_tags_lead_to_the_changed_scope(shop):
         receipts = opening(shop, question, text)[1].lookups.receipts.values()
         scopes = next(receipt for receipt in receipts if receipt.unit == "scope")
         assert [row.scope.id for row in scopes.rows] == ["shop/tax.py::tax"]
+
+
+def test_a_range_shows_its_changelog(shop):
+    shop.git("tag", "v1.0")
+    shop.write({"CHANGES.md": "# 1.1\n\nRounds down.\n"}).edit("shop/tax.py", "0.2", "0.1")
+    shop.commit().git("tag", "v1.1")
+    assert "Rounds down." in opening(shop, "What is new from v1.0 to v1.1?")[0]
 
 
 def test_attachments_are_masked_however_they_were_saved(tmp_path):

@@ -25,6 +25,7 @@ _PACKAGE_FRAMES = 2
 _AROUND = 3
 _COMMITS = 30
 _HASH = re.compile(r"(?<![\w-])[0-9a-f]{7,40}(?![\w-])|\bHEAD(?:[~^]\d*)*")
+_CHANGELOG = re.compile(r"(?i)(?:.*[:/])?(?:change(?:s|log)|history|news)(?:\.(?:md|rst|txt))?")
 _VERSION = re.compile(r"[\w./+-]*\d[\w./+-]*")
 
 
@@ -140,6 +141,8 @@ class _Leads:
             changes = plans.Plan(steps=[plans.Changes(rev=rev)])
             receipt = self._host.look_up(plans.Scopes(plan=changes))
             rows = [row for row in receipt.rows if isinstance(row, Found)]
+            if news := [row for row in rows if _CHANGELOG.fullmatch(row.scope.file)][:2]:
+                self._host.show(Showing(news, [receipt]))
             rows = [row for row in rows if row.scope.kind != "section"] or rows
             self._host.show(Showing(rows[:MAX_CHANGED], [receipt], source=False))
         except (QueryError, SleuthError) as error:

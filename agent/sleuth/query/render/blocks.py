@@ -9,6 +9,7 @@ from sleuth.graph import EdgeKind, Import, Scope
 from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
 from sleuth.query.external import is_external
+from sleuth.query.open_trees import ATTACHMENT
 from sleuth.query.rows import (
     Change,
     EntryPoint,
@@ -94,7 +95,10 @@ def block_of(row: Row, corpus: Corpus, *, source: bool, around: int) -> Block:
             first, *rest = range(row.start_line, row.end_line + 1)
             scope = corpus.owner(row.file, (row.start_line + row.end_line) // 2)
             span = (row.start_line, row.end_line)
-            return Block("", row.file, span, [first], rest, scope=scope, score=0.8)
+            brief = [first]
+            if row.file.startswith(f"{ATTACHMENT}:"):  # a traceback has its error at one end
+                brief, rest = [first, *rest[:2], *rest[2:][-8:]], rest[2:][:-8]
+            return Block("", row.file, span, brief, rest, scope=scope, score=0.8)
         case Import():
             return Block(f"imports {row.module} ({row.origin})", row.file, brief=[row.line])
         case Change():
