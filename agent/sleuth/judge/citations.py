@@ -14,6 +14,7 @@ from sleuth.query.render.page import numbered
 from sleuth.query.rows import local_name
 
 _LISTED_CHARS = 2_500
+_DIFF_CHARS = 16_000
 _EARLIER_RUNS_CHARS = 4_000
 
 
@@ -92,7 +93,7 @@ class Verifier:
         shown = [full for full in self._evidence.commits if full.startswith(sha)]
         if len(shown) != 1:
             return ""
-        diff = clip(self._evidence.diffs.get(shown[0], ""), _LISTED_CHARS)
+        diff = clip(self._evidence.diffs.get(shown[0], ""), _DIFF_CHARS)
         return f"{self._evidence.commits[shown[0]]}\n{diff}".strip()
 
     def _run(self, id: str) -> str:
