@@ -75,6 +75,16 @@ async def test_the_judge_gets_the_look_up_that_it_asks_for(host):
     assert judgement.verdict.valid
 
 
+async def test_a_second_look_is_told_which_claims_failed(host):
+    def judge(request):
+        return rulings(
+            request, lambda claim: "contradicted" if "rounds" in claim else "unsupported"
+        )
+
+    _, (_, second) = await judged(host, f"{TAX} So it has cents.", judge)
+    assert "This has failed, and proves nothing: `add_tax` rounds." in second
+
+
 async def test_a_mark_stays_on_its_claim_when_a_citation_before_it_grows(host):
     reply = {"id": 1, "status": "supported", "cite": ["shop/tax.py:11-12"]}
     judge = lambda _: json.dumps([reply, {"id": 2, "status": "contradicted"}])  # noqa: E731

@@ -64,6 +64,8 @@ class Text(NamedTuple):
     question: str
     answer: str
     references: tuple[Reference, ...]
+    refuted: tuple[str, ...] = ()
+    """Claims that have failed for good, from which no other may follow."""
 
 
 class _Entry(NamedTuple):
@@ -86,6 +88,7 @@ def request_for(
         entries=list(_entries(batch, text, context_chars)),
         after=clip(without_citations(text.answer[end:], text.references, end), context_chars),
         again=again,
+        refuted=text.refuted,
         found=any(check.found for check in batch.checks),
         absent=any(check.absent for check in batch.checks),
         general=any(check.statement.is_general for check in batch.checks),

@@ -74,6 +74,8 @@ class Examiner:
             spare = 2 * (left - 2_000) - len(text.answer)
             chars = min(SECOND_LOOK_CHARS, self._limits.evidence_chars // 2, spare // len(doubted))
             checks = [await in_thread(self._wider, check, findings, chars) for check in doubted]
+            lost = (s.words for s, each in findings.items() if each.failed and each.doubt is None)
+            text = text._replace(refuted=tuple(lost))
             later = await self._ask(text, checks, left, again=True)
             findings |= {s: each for s, each in later.items() if each.status != "unchecked"}
         return findings
