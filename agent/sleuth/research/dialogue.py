@@ -43,15 +43,17 @@ _EXAMPLES: dict[Role, tuple[str, ...]] = {
     "graph": ("expand", "trace"),
     "synthesis": (),
 }
+SMALL_WINDOW = 8_000
 
 
 @cache
-def system_prompt(role: Role, mode: Mode, ask_back: bool, lab: bool) -> str:
+def system_prompt(role: Role, mode: Mode, ask_back: bool, lab: bool, short: bool) -> str:
+    """The short one leaves out the rarer calls and advice, which would fill a small window."""
     folder = asset_folder("framework_examples")
     paths = [path for name in _EXAMPLES[role] for path in folder.glob(f"*_{name}.py")]
     examples = [path.read_text(encoding="utf-8").strip() for path in paths]
     return render_prompt(
-        "research", examples=examples, role=role, mode=mode, ask_back=ask_back, lab=lab
+        "research", examples=examples, role=role, mode=mode, ask_back=ask_back, lab=lab, short=short
     )
 
 
@@ -83,6 +85,7 @@ class Dialogue:
         self._model = model
         self._budget = budget
         self._approach = approach
+        self._is_small = budget.context < SMALL_WINDOW
         self._system = ""
         self._tools: tuple[Tool, ...] = ()
         self.base_tokens = 0
@@ -98,7 +101,7 @@ class Dialogue:
     def instruct(self, role: Role, *, may_ask: bool, lab: bool) -> None:
         """Set the system prompt and the tools, before the first call."""
         mode = self._approach.mode
-        self._system = system_prompt(role, mode, may_ask, lab)
+        self._system = system_prompt(role, mode, may_ask, lab, self._is_small)
         tools = TOOLS_WITH_LAB if lab else TOOLS
         self._tools = tools if mode == "tools" and role != "synthesis" else ()
         self.base_tokens = estimate_fixed(self._system, self._tools)
@@ -110,7 +113,8 @@ class Dialogue:
             self._tools, self.cached = TOOLS, 0
             self._counted_tokens += estimate_fixed("", TOOLS)
         else:
-            self.say("research_programs", examples=['show(rag.scope().named("Cart.total"))'])
+            example = 'show(rag.scope().named("Cart.total"))'
+            self.say("research_programs", examples=[example], short=self._is_small)
 
     def restart(self, messages: Sequence[Message] = ()) -> None:
         self.messages = list(messages)
