@@ -97,7 +97,7 @@ def test_index_search_query_and_export(repo, run_sleuth):
     assert len(ids) == index["scopes"]
     assert {edge[end] for edge in edges for end in ("from", "to")} <= ids
     call = {"from": "shop/tax.py::add_tax", "to": "shop/tax.py::rate", "line": 12}
-    assert {"type": "edge", "kind": "calls", **call, "certainty": "resolved"} in edges
+    assert {"type": "edge", "kind": "calls", **call, "certainty": "resolved", "rule": ""} in edges
     assert {edge["certainty"] for edge in edges} == {"resolved", "dispatch", "candidate"}
 
 

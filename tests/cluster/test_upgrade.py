@@ -73,5 +73,5 @@ async def test_they_run_in_their_order_after_the_upgrade(postgres_url):
             for job_id, attempt in [("killed", 2), ("waiting", 1), ("new", 1)]:
                 job = await hand.take()
                 assert (job.id, job.attempt, await hand.take()) == (job_id, attempt, None)
-                assert payload_of(job).model_dump() == TURN
+                assert payload_of(job).model_dump(exclude_unset=True) == TURN
                 await hand.finish(job)

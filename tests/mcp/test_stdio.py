@@ -117,7 +117,7 @@ def test_stdout_holds_only_json_rpc_and_no_child_reads_stdin(repo):
 
 def test_neither_the_handshake_nor_the_end_waits_for_a_heavy_import(repo):
     with wired(repo, STUCK_IMPORT) as (wire, _):
-        assert len(wire.ask("tools/list")["tools"]) == 6
+        assert len(wire.ask("tools/list")["tools"]) == 7
         wire.process.stdin.close()
         assert wire.process.wait(PATIENCE) == 0
 

@@ -118,8 +118,8 @@ async def test_eight_thousand_hits_are_cut_with_their_total(client):
     fields, _ = await call(client, "query", code='show(rag.grep("needle"))')
     assert "gave 8000 lines" in fields["output"]
     assert "more not shown" in fields["output"]
-    fields, _ = await call(client, "query", code='print(len(rag.grep("needle")))')
-    assert "gave 8000 lines. Only the first 1000" in fields["output"]
+    fields, _ = await call(client, "query", code='print(sum(1 for _ in rag.grep("needle")))')
+    assert fields["output"].startswith("> 8000\n")
 
 
 async def test_output_in_a_costly_script_fits_too(client):

@@ -30,7 +30,7 @@ async def test_a_long_first_index_and_a_slow_model_are_waited_out_by_calling_aga
         other_indexer.enter_context(store.turn(lambda: None))
         env = environment(settings.home, OPENAI_BASE_URL=url, SLEUTH_MODEL=ChatScript.name)
         async with over_stdio("--repo", repo, env=env, prelude=IMPATIENT) as client:
-            assert len((await client.list_tools()).tools) == 6
+            assert len((await client.list_tools()).tools) == 7
             await persist(client, "search", "Opening the repositories", text="novel")
             text = await refusal(client, "query", code="print(1)")
             assert "Indexing repo" in text

@@ -8,6 +8,7 @@ from sleuth.graph import File
 from sleuth.query.corpus import Corpus
 from sleuth.query.host import QueryHost
 from sleuth.search.ranking import Ranker
+from tests.http.harness import until
 from tests.research.test_deep import Team
 from tests.scripted import ANSWER, PROGRAM, Script
 
@@ -38,6 +39,6 @@ def test_no_cycle_holds_the_index(scripted, model, use):
     try:
         before = holders()
         use(sleuth)
-        assert holders() <= before
+        until(lambda: holders() <= before)  # a thread may still be leaving its last call
     finally:
         gc.enable()

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
 from fnmatch import fnmatchcase
-from functools import cached_property
 
 from sleuth.errors import did_you_mean
 from sleuth.graph import File, Part, Scope, split_lines
@@ -31,7 +30,8 @@ class Corpus:
     def __init__(self, source: Snapshot | OpenTrees) -> None:
         self.trees = source if isinstance(source, OpenTrees) else OpenTrees(Tree("", source))
         self._labels: Labels | None = None
-        self._views: dict[Labels | None, Corpus] = {None: self}
+        self._files: dict[Labels | None, dict[str, File]] = {}
+        """Shared by the views. Keeping the views themselves would make a cycle."""
         self._attachments: dict[str, File] = {}
         self._lines: dict[str, list[str]] = {}
         self._scopes: dict[str, list[Scope]] = {}
@@ -49,8 +49,13 @@ class Corpus:
         """What every path here starts with, which a program therefore need not write."""
         return labelled(self.labels[0], "") if len(self.labels) == 1 else ""
 
-    @cached_property
+    @property
     def files(self) -> dict[str, File]:
+        if self._labels not in self._files:
+            self._files[self._labels] = self._list_files()
+        return self._files[self._labels]
+
+    def _list_files(self) -> dict[str, File]:
         if self._labels is not None and len(self._labels) == 1:
             return {file.path: file for file in self.snapshot.files()}
         files = {
@@ -71,12 +76,9 @@ class Corpus:
         return path not in self._attachments and not self.tree_of(path)
 
     def within(self, labels: Labels | None) -> "Corpus":
-        if labels not in self._views:
-            view = copy(self)
-            view._labels = labels
-            vars(view).pop("files", None)
-            self._views[labels] = view
-        return self._views[labels]
+        view = copy(self)
+        view._labels = labels
+        return view
 
     def reaching(self, places: Iterable[str]) -> "Corpus":
         """This corpus; or if these paths or ids lie in other trees, one of those."""
@@ -96,7 +98,7 @@ class Corpus:
 
     def open(self, tree: Tree) -> str:
         label = self.trees.add(tree)
-        vars(self.within(None)).pop("files", None)
+        self._files.pop(None, None)
         return label
 
     def attach(self, name: str, text: str) -> str:
@@ -109,7 +111,7 @@ class Corpus:
         self._scopes[path] = [Scope(path, name, name, "module", path, 1, len(lines), "text")]
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
         self._attachments[path] = File(path, "text", len(lines), digest)
-        vars(self.within(None)).pop("files", None)
+        self._files.pop(None, None)
         return path
 
     def texts(self, paths: Collection[str]) -> dict[str, str]:
