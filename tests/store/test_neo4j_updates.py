@@ -10,7 +10,7 @@ import pytest
 
 from sleuth import SleuthError
 from sleuth.store.neo4j import schema
-from sleuth.store.neo4j.leases import Turn
+from sleuth.store.neo4j.leases import WriteLease
 from sleuth.store.neo4j.store import Neo4jStore
 from sleuth.store.protocol import EVERYTHING
 from tests.index.project import Project
@@ -92,7 +92,7 @@ def test_an_equal_checkout_elsewhere_makes_no_generation(store, tmp_path):
 
 
 def test_no_reader_sees_half_an_update(project, store, monkeypatch):
-    states, write = [], Turn.write
+    states, write = [], WriteLease.write
     old, new = seen(project), seen(project.write(EDIT))
 
     def write_and_look(*arguments, **parameters):
@@ -100,7 +100,7 @@ def test_no_reader_sees_half_an_update(project, store, monkeypatch):
         if "next" in parameters or "state" in parameters:
             states.append(seen(store))
 
-    monkeypatch.setattr(Turn, "write", write_and_look)
+    monkeypatch.setattr(WriteLease, "write", write_and_look)
     publish(project, store)
     assert len(states) > 5
     assert states == [old] * (len(states) - 1) + [new]
@@ -110,7 +110,7 @@ def test_an_update_that_stops_at_any_write_leaves_a_whole_index(
     catalog, project, store, tmp_path, monkeypatch
 ):
     edited = Project(tmp_path / "edited", FILES | EDIT)
-    old, new, write, clean = seen(project), seen(edited), Turn.write, size(catalog, "shop")
+    old, new, write, clean = seen(project), seen(edited), WriteLease.write, size(catalog, "shop")
 
     def limited(*arguments, **parameters):
         if next(writes) == last:
@@ -120,7 +120,7 @@ def test_an_update_that_stops_at_any_write_leaves_a_whole_index(
     for last in count(2, 3):  # noqa: B007
         writes = count()
         with monkeypatch.context() as patch:
-            patch.setattr(Turn, "write", limited)
+            patch.setattr(WriteLease, "write", limited)
             try:
                 publish(edited, store)
                 break

@@ -35,6 +35,7 @@ from sleuth.runs.debug import Stopwatch
 from sleuth.runs.learning import shown_note
 from sleuth.runs.services import Services
 from sleuth.sandbox.pool import Sandboxes
+from sleuth.state.outages import retried
 from sleuth.threads import in_thread
 from sleuth.workspace.workspace import View, Workspace
 
@@ -341,12 +342,16 @@ class _Run:
         """An edit made during the question does not fail a citation, but it is reported."""
         if not any(citation.kind == "lines" for citation in citations):
             return citations
-        try:
+
+        def compare() -> list[Citation]:
             with self._workspace.view(self.progress) as now:
                 if now.snapshot.summary().generation == before.snapshot.summary().generation:
                     return citations
                 after = Corpus(now.snapshot)
                 return [c.model_copy(update={"stale": is_stale(c, after)}) for c in citations]
+
+        try:  # a worker waits out an outage of the shared store, as nobody can ask it to try again
+            return retried(compare)() if self._settings.queue_url else compare()
         except SleuthError as error:
             self._notes.append(f"Could not check whether the cited files have changed. {error}")
             return citations
