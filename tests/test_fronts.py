@@ -101,3 +101,24 @@ async def test_a_second_repository_is_searched_under_its_name(server):
     )
     assert "bank:dues.py" in await over_mcp(server, "search", text="remit", **both)
     assert "bank:dues.py" in Sleuth(shop, with_=[bank]).ask("What does remit do?").evidence
+
+
+async def test_a_text_is_checked_with_no_model(server):
+    text = "Tax is added in `add_vat_twice` [shop/tax.py:900-910]."
+    verdict = over_http(server, "/api/check", text=text).json()["verdict"]
+    assert (verdict["valid"], verdict["unverified"]) == (False, ["shop/tax.py:900-910"])
+    evidence = await over_mcp(server, "check", text="`add_tax` multiplies the amount by a rate.")
+    assert "def add_tax" in evidence
+
+
+def test_the_impact_of_a_commit_is_served(server):
+    changed = over_http(server, "/api/impact", rev="v1").json()["changed"]
+    assert "levy" in [scope["name"] for scope in changed]
+
+
+def test_pruning_over_http_keeps_runs_unless_it_is_given_an_age(server):
+    run_id = over_http(server, "/api/chat", query="tax").json()["run_id"]
+    with server.client() as client:
+        assert client.post("/api/prune", json={}).json()["runs"] == 0
+        assert client.post("/api/prune", json={"older_than": 0}).status_code == 422
+        assert client.get(f"/api/runs/{run_id}").status_code == 200
