@@ -12,9 +12,12 @@ ScopeKind = Literal[
     "module", "class", "interface", "enum", "type", "function", "method", "variable", "section"
 ]
 EdgeKind = Literal[
-    "calls", "references", "imports", "inherits", "overrides", "contains", "member_of"
+    "calls", "references", "imports", "inherits", "overrides", "contains", "member_of", "runs_for"
 ]
-"""`member_of` goes from a member that is defined outside its type to that type."""
+"""`member_of` goes from a member that is defined outside its type to that type.
+
+`runs_for` goes from an override to each method whose uses may run it. Only a store sees it.
+"""
 Certainty = Literal["resolved", "dispatch", "candidate"]
 Origin = Literal["internal", "stdlib", "external", "unresolved"]
 """`unresolved` is neither found in the repository, nor declared, nor in the standard library."""
@@ -59,6 +62,11 @@ class Edge(Struct, frozen=True, gc=False):
     """False for a call with too few or too many arguments for the target's parameters."""
     passed_by: str = ""
     """For a helper's call of a function that it was handed, the id of the scope that handed it."""
+    receivers: tuple[str, ...] = ()
+    """The classes through which a member is used, or for which an override runs.
+
+    A store derives `dispatch` edges where the two meet.
+    """
 
 
 class Site(Struct, frozen=True, gc=False):

@@ -309,3 +309,48 @@ def test_after_any_changes_it_equals_a_fresh_build_and_old_snapshots_stay(serve,
         with store.snapshot() as now, project.snapshot(home=tmp_path / "fresh") as fresh:
             assert everything(now) == everything(fresh)
         shutil.rmtree(tmp_path / "fresh")
+
+
+def implementers(count):
+    """Classes that each implement and call one method, and one caller that knows its class."""
+    classes = "".join(
+        f"class C{n}(Base):\n    def run(self, other: Base):\n        other.run(self)\n"
+        for n in range(count)
+    )
+    return {
+        "base.py": "class Base:\n    def run(self, other): ...\n",
+        "many.py": f"from base import Base\n{classes}",
+        "one.py": "from many import C0\nclass D(C0):\n    def run(self, other): ...\n"
+        "def narrow(c: C0):\n    c.run(c)\n",
+    }
+
+
+def test_dispatch_is_derived_and_what_is_stored_grows_with_the_classes(
+    serve, tmp_path, monkeypatch
+):
+    def pairs(*arguments):
+        found = [edge for edge, _ in snapshot.edges(*arguments, ["calls"])]
+        assert len(found) == len(set(found))
+        return {(edge.source, edge.target) for edge in found if edge.certainty == "dispatch"}
+
+    runs, inner = [f"many.py::C{n}.run" for n in range(30)], "one.py::D.run"
+    expected = {(source, target) for source in runs for target in (*runs, inner)}
+    expected.add(("one.py::narrow", inner))
+    with serve(Project(tmp_path, implementers(30)).refresh().store).snapshot() as snapshot:
+        every = ids(snapshot.find(EVERYTHING))
+        assert pairs(every, "in") == pairs(every, "out") == expected
+        assert pairs([inner], "in") == {pair for pair in expected if pair[1] == inner}
+        assert pairs(["one.py::narrow"], "out") == {("one.py::narrow", inner)}
+        edges = list(snapshot.all_edges())
+        assert {(e.source, e.target) for e in edges if e.certainty == "dispatch"} == expected
+        assert "runs_for" not in {edge.kind for edge in edges}
+        assert snapshot.summary().edges < 7 * 30
+
+        monkeypatch.setattr("sleuth.store.dispatch.MAX_PAIRS", 100)
+        for direction in ("in", "out"):
+            some = pairs(every, direction)
+            assert some < expected
+            assert len(some) <= 32
+            assert list(map(set, zip(*some, strict=True))) == list(
+                map(set, zip(*expected, strict=True))
+            )

@@ -151,9 +151,9 @@ class CombinedSnapshot:
             return _merged((label, m.imports(None)) for label, m in self._members.items())
         return _merged((label, m.imports(own)) for label, m, own in self._routed(paths))
 
-    def all_edges(self) -> Iterator[Edge]:
+    def all_edges(self, *, as_stored: bool = False) -> Iterator[Edge]:
         for label, member in self._members.items():
-            yield from (with_label(label, edge) for edge in member.all_edges())
+            yield from (with_label(label, edge) for edge in member.all_edges(as_stored=as_stored))
         yield from self._joins
 
     def shares(self, selection: Selection) -> Iterator[tuple[str, Snapshot, Selection]]:

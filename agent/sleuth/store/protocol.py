@@ -80,7 +80,8 @@ class Snapshot(Protocol):
     ) -> list[tuple[Edge, Scope]]:
         """The edges into or out of these scopes, each with the scope at its far end.
 
-        `contains` is not among the stored edges: it is `Scope.parent_id`.
+        `contains` is not among the stored edges: it is `Scope.parent_id`. Where many scopes reach
+        many overrides, each keeps a `dispatch` edge, but not each pair: see `store.dispatch`.
         """
 
     def sites_named(self, names: Collection[str]) -> list[Site]:
@@ -102,14 +103,18 @@ class Snapshot(Protocol):
         """Every way in, by file and line."""
 
     def in_degrees(self, ids: Collection[str]) -> dict[str, int]:
-        """How many other scopes outside tests have an edge to each of these; 0 is left out."""
+        """How many other scopes outside tests have an edge to each of these; 0 is left out.
+
+        A use of a method counts for that method, and not for its overrides.
+        """
 
     def most_used(self, limit: int) -> list[tuple[Scope, int]]:
         """The scopes outside tests, modules apart, with the highest of those counts."""
 
     def imports(self, paths: Collection[str] | None) -> list[Import]: ...
 
-    def all_edges(self) -> Iterator[Edge]: ...
+    def all_edges(self, *, as_stored: bool = False) -> Iterator[Edge]:
+        """`as_stored` gives `runs_for` edges in place of the `dispatch` edges that they make."""
 
 
 class Store(Protocol):

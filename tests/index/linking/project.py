@@ -4,6 +4,7 @@ from textwrap import dedent
 
 from sleuth.index.languages import language_of, parse_code
 from sleuth.index.linking import is_link_config, link
+from sleuth.store.dispatch import Dispatch
 
 
 class DictMemory(dict):
@@ -46,7 +47,8 @@ class Project:
 
     @property
     def edges(self):
-        return [edge for links in self.links.values() for edge in links.edges]
+        stored = [edge for links in self.links.values() for edge in links.edges]
+        return Dispatch(stored).expand(stored)
 
     @property
     def sites(self):

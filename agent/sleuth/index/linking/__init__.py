@@ -89,9 +89,9 @@ class _Update:
         sent: dict[str, Posts] = {path: {} for path in gone}
         sent |= self._first_pass(changed)
         sent |= self._first_pass(self._readers(differing))
-        passed_to, overridden = Boards(memory).replace(sent)
+        passed_to, registered = Boards(memory).replace(sent)
         del sent
-        self._first_pass(passed_to | self._readers(overridden))
+        self._first_pass(passed_to | self._readers(registered))
         for links, reads in self._linker.second_pass():
             memory.put_many({f"reads:{links.file}": reads})
             yield links

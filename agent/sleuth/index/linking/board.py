@@ -1,7 +1,7 @@
 """What files tell each other against the direction of their imports.
 
-A file cannot see who passes arguments to its functions or who overrides its methods. So those
-files post it on that file's board, and take it down again when they change.
+A file cannot see who passes arguments to its functions. So those files post it on that file's
+board, and take it down again when they change.
 """
 
 from collections.abc import Iterable, Mapping
@@ -25,13 +25,6 @@ class Passed(Struct, frozen=True, gc=False, array_like=True, tag=0):
     key: str
 
 
-class Override(Struct, frozen=True, gc=False, array_like=True, tag=1):
-    method: str
-    scope_id: str
-    classes: tuple[str, ...]
-    """The ids of the overriding class and of its ancestors."""
-
-
 class Handed(Struct, frozen=True, gc=False, array_like=True, tag=2):
     """The scope `by` passes the function with this scope id to a function of the file."""
 
@@ -49,15 +42,11 @@ REGISTRY = "<registry>"
 """The board that all files share, for what frameworks join by a key."""
 ROUTES_READ: Read = (REGISTRY, "<routes>")
 
-Post = Passed | Override | Handed | Routed | Mounted | Registered
+Post = Passed | Handed | Routed | Mounted | Registered
 Posts = dict[str, list[Post]]
 """By the file that they are for, or on a board by the file that they are from."""
 
 _decode = msgpack.Decoder(Posts).decode
-
-
-def overrides_read(file: str, method: str) -> Read:
-    return ("<overrides>", file, method)
 
 
 def key_read(key: str) -> Read:
@@ -68,7 +57,6 @@ class Boards:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._boards = Loaded(lambda file: _decode(memory.get(f"board:{file}") or b"\x80"))
-        self._overrides = Loaded(self._by_method)
 
     def replace(self, sent: Mapping[str, Posts]) -> tuple[set[str], set[Read]]:
         """Replaces all posts of these files. Gives whose arguments changed, and what else did."""
@@ -86,8 +74,6 @@ class Boards:
                     touched.add(target)
                     if isinstance(post, Passed | Handed):
                         passed_to.add(target)
-                    elif isinstance(post, Override):
-                        reads.add(overrides_read(target, post.method))
                     else:
                         reads.add(
                             key_read(post.key) if isinstance(post, Registered) else ROUTES_READ
@@ -124,14 +110,4 @@ class Boards:
         found: dict[str, list[Registered]] = {}
         for post in sorted(p for p in self._posts(REGISTRY) if isinstance(p, Registered)):
             found.setdefault(post.key, []).append(post)
-        return found
-
-    def overrides(self, file: str, method: str) -> list[Override]:
-        return self._overrides[file].get(method, [])
-
-    def _by_method(self, file: str) -> dict[str, list[Override]]:
-        found: dict[str, list[Override]] = {}
-        for post in self._posts(file):
-            if isinstance(post, Override):
-                found.setdefault(post.method, []).append(post)
         return found

@@ -6,7 +6,6 @@ from sleuth.graph import Edge
 from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Override
 from sleuth.index.linking.fingerprints import RESULT
 from sleuth.index.linking.part import Part
 from sleuth.index.linking.repository import extensions_of
@@ -117,8 +116,8 @@ class Classes(Part):
         """Whether a call of what it overrides may run this method."""
         return not self.definition(method).flags & (f.CONSTRUCTOR | f.STUB)
 
-    def implied(self, path: str, index: int) -> Iterator[Edge | tuple[str, Override]]:
-        """The edges and posts for the bases that a class has without naming them."""
+    def implied(self, path: str, index: int) -> Iterator[Edge]:
+        """The edges for the bases that a class has without naming them."""
         return iter(())
 
 

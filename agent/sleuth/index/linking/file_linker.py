@@ -1,15 +1,17 @@
 """Turns the uses of one file into edges and sites, in two passes.
 
 The first needs only facts, and gives the file's posts. The second reads the boards: it follows
-arguments into the file's parameters, and calls out to overrides.
+arguments into the file's parameters, and keys to what is registered under them.
 """
 
 from contextlib import suppress
 
-from sleuth.graph import Edge, EdgeKind, Import, Site
+from msgspec import structs
+
+from sleuth.graph import Edge, Import, Site
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import REGISTRY, Boards, Handed, overrides_read
+from sleuth.index.linking.board import REGISTRY, Boards, Handed
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
 from sleuth.index.linking.memo import Read, TooDeepError
@@ -33,13 +35,12 @@ class FileLinker:
         self.reads = b""
         """All that the links depend on outside this file, packed."""
         self._rules = RuleLinker(path, resolver)
-        self._edges: dict[Edge, None] = {}
+        self._edges: dict[Edge, tuple[str, ...]] = {}
+        """Each with the classes through which an override may answer it."""
         self._sites: dict[Site, None] = {}
         self._imports: list[Import] = []
         self._open: list[tuple[int, str, int, int]] = []
         """The uses that depend on what is passed to a parameter of this file."""
-        self._virtual: dict[tuple[EdgeKind, str, int, Value], None] = {}
-        """Uses of a member that an override may answer."""
 
     def first_pass(self) -> None:
         resolver, path = self.resolver, self.path
@@ -89,38 +90,33 @@ class FileLinker:
     def _add_edges(self, outcome: Outcome, source: str, line: int, use: tuple[int, int]) -> None:
         misfits = self.uses.misfits if use[0] == f.CALLS else ()
         for kind, target, member in outcome[0]:
-            self._edges[Edge(kind, source, target, line, fits=(use[1], target) not in misfits)] = (
-                None
-            )
-            if member is not None:
-                self._virtual[kind, source, line, member] = None
+            fits = (use[1], target) not in misfits
+            self._add(Edge(kind, source, target, line, fits=fits), member)
+
+    def _add(self, edge: Edge, member: Value | None = None) -> None:
+        receivers = self._edges.setdefault(edge, ())
+        if member is not None:
+            receiver = self.resolver.classes.identity(member.held[0])
+            if receiver not in receivers:
+                self._edges[edge] = (*receivers, receiver)
 
     def _link_class(self, index: int) -> None:
         for finding in inheritance(self.resolver, self.path, index):
             if isinstance(finding, Edge):
-                self._edges[finding] = None
-            elif isinstance(finding, Site):
-                self._sites[finding] = None
+                self._add(finding)
             else:
-                self.uses.posts.setdefault(finding[0], {})[finding[1]] = None
+                self._sites[finding] = None
 
     def _keep(self, reads: set[Read]) -> None:
         self.reads += pack([read for read in reads if read[0] != self.path])
 
     def second_pass(self, boards: Boards) -> Links:
         reads = self._follow_arguments(boards) if self._open else set()
-        for kind, source, line, member in self._virtual:
-            key = self.resolver.definition(member).key
-            reads.add(overrides_read(member.file, key))
-            if overrides := boards.overrides(member.file, key):
-                receiver = self.resolver.classes.identity(member.held[0])
-                for target in sorted(o.scope_id for o in overrides if receiver in o.classes):
-                    if Edge(kind, source, target, line) not in self._edges:
-                        self._edges[Edge(kind, source, target, line, "dispatch")] = None
         rules = self._rules
         self._keep(reads | rules.second_pass(boards))
         sites = [s for s in self._sites if (s.source, s.name, s.line) not in rules.explained]
-        edges = [*self._edges, *rules.edges]
+        edges = [structs.replace(e, receivers=of) if of else e for e, of in self._edges.items()]
+        edges += rules.edges
         return Links(self.path, edges, sites, self._imports, [*rules.externals], [*rules.entries])
 
     def _follow_arguments(self, boards: Boards) -> set[Read]:
@@ -163,9 +159,7 @@ class FileLinker:
                 rest.append((kind, target, member))
                 continue
             for passer in sorted(passers[target]):
-                self._edges[Edge(kind, source, target, line, passed_by=passer)] = None
-            if member is not None:
-                self._virtual[kind, source, line, member] = None
+                self._add(Edge(kind, source, target, line, passed_by=passer), member)
         return rest, *outcome[1:]
 
 

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from sleuth.graph import Edge, Site
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Override
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.uses import written_name
 from sleuth.index.linking.values import Value
 
-Finding = Edge | Site | tuple[str, Override]
-"""The last is a post, with the file that it is for."""
+Finding = Edge | Site
 
 
 def inheritance(resolver: Resolver, path: str, index: int) -> Iterator[Finding]:
@@ -64,7 +62,7 @@ def _base(resolver: Resolver, path: str, source: str, base: int, line: int) -> I
 def _overridden(
     resolver: Resolver, method: Value, ancestors: list[Value], classes: tuple[str, ...]
 ) -> Iterator[Finding]:
-    """An edge to the nearest method on each line of bases, and a post for every one."""
+    """`overrides` to the nearest method on each line of bases, and `runs_for` to every one."""
     definition, source = resolver.definition(method), resolver.scope_id(method)
     covered: set[Value] = set()
     for ancestor in resolver.classes.overridable(method, ancestors) if source else ():
@@ -75,9 +73,11 @@ def _overridden(
             if resolver.classes.overrides(method, base)
         ]
         for base in hidden:
-            if ancestor not in covered and (target := resolver.scope_id(base)):
+            if not (target := resolver.scope_id(base)):
+                continue
+            if ancestor not in covered:
                 yield Edge("overrides", source, target, definition.line)
             if resolver.classes.is_virtual(method):
-                yield base.file, Override(resolver.definition(base).key, source, classes)
+                yield Edge("runs_for", source, target, 0, receivers=classes)
         if hidden:
             covered.update(resolver.classes.ancestry(ancestor))

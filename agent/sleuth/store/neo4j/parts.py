@@ -47,7 +47,7 @@ def contents_by_path(snapshot: Snapshot) -> dict[str, Contents]:
         contents.scopes.append(scope)
         if scope.parent_id:
             contents.edges.append(Edge("contains", scope.parent_id, scope.id, scope.start_line))
-    for edge in snapshot.all_edges():
+    for edge in snapshot.all_edges(as_stored=True):
         home[edge.source].edges.append(edge)
     for site in snapshot.sites_in(home.keys()):
         home[site.source].sites.append(site)

@@ -169,7 +169,7 @@ class Update:
                 f"""{_FROM_SCOPE} MATCH (b:SleuthScope {{key: row[1]}})
                 CREATE (a)-[:{name} {{
                     {_SPAN}, line: row[2], certainty: row[3], rule: row[4], fits: row[5],
-                    passed_by: row[6]
+                    passed_by: row[6], receivers: CASE row[7] WHEN [] THEN null ELSE row[7] END
                 }}]->(b)""",
                 [
                     [key(uid, e.source), key(uid, e.target), *structs.astuple(e)[3:]]

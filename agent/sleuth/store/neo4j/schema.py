@@ -14,7 +14,7 @@ from sleuth.graph import EdgeKind
 from sleuth.store.documents import DOCUMENTS_VERSION, Document
 from sleuth.store.neo4j.connection import Connection
 
-FORMAT = [2, DOCUMENTS_VERSION]
+FORMAT = [3, DOCUMENTS_VERSION]
 FOREVER = 2**31 - 1
 NOW = "datetime.realtime().epochMillis"
 """By the server's clock, so that those of the clients need not agree."""

@@ -19,6 +19,7 @@ from sleuth.graph import (
     Skip,
     split_lines,
 )
+from sleuth.store.dispatch import Dispatch, edges_of
 from sleuth.store.documents import Document, gist
 from sleuth.store.neo4j import terms as scoring
 from sleuth.store.neo4j.parts import Part
@@ -40,13 +41,13 @@ MAX_PHRASES = 200
 """Lucene takes 1,024 clauses, and each phrase is one for each field."""
 
 _KINDS = {name: kind for kind, name in EDGE_TYPES.items() if kind != "contains"}
-_USING = "|".join(name for name, kind in _KINDS.items() if kind != "member_of")
+_USING = "|".join(name for name, kind in _KINDS.items() if kind not in ("member_of", "runs_for"))
 _USES = f"""MATCH (s)<-[e:{_USING}]-(user) WHERE {valid("e")} AND user <> s
     WITH DISTINCT s, user {defined("user", "u")} AND NOT u.is_test WITH s, count(*) AS uses"""
 _NAMED = """UNWIND $keys AS wanted MATCH (n:SleuthName {key: wanted})
     USING INDEX n:SleuthName(key)"""
 _OWNED = scopes_by("key", "keys")
-_DETAILS = "e.line, e.certainty, e.rule, e.fits, e.passed_by"
+_DETAILS = "e.line, e.certainty, e.rule, e.fits, e.passed_by, e.receivers"
 _WORDS = "CALL db.index.fulltext.queryNodes($index, query) YIELD node AS d"
 _CONDITIONS = {
     "ids": "s.key IN $ids",
@@ -150,6 +151,11 @@ class Neo4jSnapshot:
     def edges(
         self, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
     ) -> list[tuple[Edge, Scope]]:
+        return edges_of(self._stored_edges, ids, direction, kinds)
+
+    def _stored_edges(
+        self, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
+    ) -> list[tuple[Edge, Scope]]:
         types = "|".join(name for name, kind in _KINDS.items() if kind in kinds)
         if not types or not ids:
             return []
@@ -165,8 +171,8 @@ class Neo4jSnapshot:
             far = _scope(record)
             for near, name, *details in edges:
                 source, target = (near, far.id) if direction == "out" else (far.id, near)
-                found.append((Edge(_KINDS[name], source, target, *details), far))
-        return sorted(found, key=lambda pair: edge_order(pair[0]))
+                found.append((_edge(name, source, target, *details), far))
+        return found
 
     def sites_named(self, names: Collection[str]) -> list[Site]:
         return [Site(*row) for row in self._uses("UNRESOLVED", _NAMED, names)]
@@ -208,12 +214,13 @@ class Neo4jSnapshot:
         found = (imported for listed in lists for imported in listed)
         return sorted(found, key=lambda imported: (imported.file, imported.line, imported.module))
 
-    def all_edges(self) -> Iterator[Edge]:
+    def all_edges(self, *, as_stored: bool = False) -> Iterator[Edge]:
         rows = self._collect(
             f"{ALL_SCOPES} MATCH (s)-[e:{'|'.join(_KINDS)}]->(far) WHERE {valid('e')}",
             f"[type(e), s.id, far.id, {_DETAILS}]",
         )
-        return iter(sorted((Edge(_KINDS[name], *rest) for name, *rest in rows), key=edge_order))
+        stored = sorted((_edge(*row) for row in rows), key=edge_order)
+        return iter(stored if as_stored else Dispatch(stored).expand(stored))
 
     def _parts(
         self, kind: Any, paths: Collection[str] | None, value: str, **parameters: object
@@ -268,6 +275,12 @@ class Neo4jSnapshot:
         if selection.is_test is not None:
             given["is_test"] = selection.is_test
         return given
+
+
+def _edge(name: str, *fields: Any) -> Edge:
+    source, target, line, certainty, rule, fits, passed_by, receivers = fields
+    classes = tuple(receivers or ())
+    return Edge(_KINDS[name], source, target, line, certainty, rule, fits, passed_by, classes)
 
 
 def _scope(record: str) -> Scope:

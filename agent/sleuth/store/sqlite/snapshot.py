@@ -25,13 +25,14 @@ from sleuth.graph import (
     Skip,
     split_lines,
 )
+from sleuth.store.dispatch import Dispatch, edges_of
 from sleuth.store.documents import WEIGHTS, Document, gist
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.protocol import EVERYTHING, Direction, Selection, Summary, edge_order, entry_order
 from sleuth.store.sqlite.failures import explained
 from sleuth.store.sqlite.pruning import best_hits
 from sleuth.store.sqlite.rows import decode_scope
-from sleuth.store.sqlite.schema import ROWS_PER_FILE, node
+from sleuth.store.sqlite.schema import ROWS_PER_FILE, node, rows_of
 
 # A list travels as one JSON parameter, so its length has no limit.
 _LISTED = "IN (SELECT value FROM json_each(?))"
@@ -41,10 +42,11 @@ _BM25 = f"bm25(search, {', '.join(str(WEIGHTS[field]) for field in Document._fie
 _MATERIALIZED = "MATERIALIZED" if sqlite3.sqlite_version_info >= (3, 35) else ""
 """Only a hint, which the SQLite of RHEL 9 cannot read."""
 _JOIN_HITS = "CROSS JOIN scopes NOT INDEXED ON row = +search.rowid"
-_USES = "NOT from_test AND source != target AND edges.kind != 'member_of'"
-_DETAILS = "line, certainty, rule, fits, passed_by"
+_USES = "NOT from_test AND source != target AND edges.kind NOT IN ('member_of', 'runs_for')"
+_DETAILS = "line, certainty, rule, fits, passed_by, receivers"
 _NO_LIMIT = 1 << 40
 _decode_file = msgpack.Decoder(File).decode
+_decode_receivers = msgpack.Decoder(tuple[str, ...]).decode
 _decode_entry = msgpack.Decoder(Entry).decode
 
 
@@ -111,6 +113,11 @@ class SqliteSnapshot:
     def edges(
         self, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
     ) -> list[tuple[Edge, Scope]]:
+        return edges_of(self._stored_edges, ids, direction, kinds)
+
+    def _stored_edges(
+        self, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
+    ) -> list[tuple[Edge, Scope]]:
         near, far = ("source", "target") if direction == "out" else ("target", "source")
         by_node = {node(scope_id): scope_id for scope_id in ids}
         rows = self._rows(
@@ -121,10 +128,11 @@ class SqliteSnapshot:
             _listed(kinds),
         )
         found = []
-        for scope, (_, kind, at, *details) in zip(self._scopes(rows), rows, strict=True):
-            ends = (by_node[at], scope.id) if direction == "out" else (scope.id, by_node[at])
-            found.append((_edge(kind, *ends, *details), scope))
-        return sorted(found, key=lambda pair: edge_order(pair[0]))
+        with self._reading():
+            for scope, (_, kind, at, *details) in zip(self._scopes(rows), rows, strict=True):
+                ends = (by_node[at], scope.id) if direction == "out" else (scope.id, by_node[at])
+                found.append((_edge(kind, *ends, *details), scope))
+        return found
 
     def sites_named(self, names: Collection[str]) -> list[Site]:
         return [Site(*row) for row in self._uses("sites", "uses.name", _listed(names))]
@@ -175,16 +183,21 @@ class SqliteSnapshot:
         )
         return [Import(*row) for row in rows]
 
-    def all_edges(self) -> Iterator[Edge]:
+    def all_edges(self, *, as_stored: bool = False) -> Iterator[Edge]:
+        dispatch = None if as_stored else Dispatch(self._edges_where("edges.kind = 'runs_for'"))
         for (number,) in self._rows("SELECT number FROM files ORDER BY path"):
-            rows = self._rows(
-                f"""SELECT edges.kind, near.id, far.id, {_DETAILS}
-                FROM files CROSS JOIN edges ON edges.row {_OF_FILE}
-                CROSS JOIN scopes AS near ON near.node = source
-                CROSS JOIN scopes AS far ON far.node = target WHERE number = ?""",
-                number,
-            )
-            yield from sorted((_edge(*row) for row in rows), key=edge_order)
+            stored = self._edges_where("edges.row BETWEEN ? AND ?", *rows_of(number))
+            yield from dispatch.expand(stored) if dispatch else sorted(stored, key=edge_order)
+
+    def _edges_where(self, condition: str, *values: object) -> list[Edge]:
+        rows = self._rows(
+            f"""SELECT edges.kind, near.id, far.id, {_DETAILS} FROM edges
+            CROSS JOIN scopes AS near ON near.node = source
+            CROSS JOIN scopes AS far ON far.node = target WHERE {condition}""",
+            *values,
+        )
+        with self._reading():
+            return [_edge(*row) for row in rows]
 
     def _rank(
         self, phrases: list[str], selection: Selection, limit: int, needed: Sequence[str] | None
@@ -274,5 +287,6 @@ def _quoted(term: str) -> str:
 
 
 def _edge(*row: Any) -> Edge:
-    kind, source, target, line, certainty, rule, fits, passed_by = row
-    return Edge(kind, source, target, line, certainty, rule, bool(fits), passed_by)
+    kind, source, target, line, certainty, rule, fits, passed_by, packed = row
+    receivers = _decode_receivers(packed) if packed else ()
+    return Edge(kind, source, target, line, certainty, rule, bool(fits), passed_by, receivers)

@@ -116,7 +116,14 @@ class Writer:
         tests = {found for (found,) in self._db.execute(sql, rows_of(number))}
         of = self._node
         rows = [
-            (e.kind, of(e.source), of(e.target), *structs.astuple(e)[3:], e.source in tests)
+            (
+                e.kind,
+                of(e.source),
+                of(e.target),
+                *structs.astuple(e)[3:-1],
+                msgpack.encode(e.receivers) if e.receivers else None,
+                e.source in tests,
+            )
             for e in edges
         ]
         self._insert("edges", number, rows)

@@ -7,7 +7,6 @@ from sleuth.index import facts as f
 from sleuth.index.languages.go.finder import GoFinder
 from sleuth.index.languages.go.names import EMBEDS, INTERFACES, SHAPE
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Override
 from sleuth.index.linking.classes import MAX_ANCESTORS, Classes
 from sleuth.index.linking.fingerprints import NAMES
 from sleuth.index.linking.repository import package_id
@@ -39,8 +38,8 @@ class GoClasses(Classes):
     def _embedded(self, cls: Value) -> Values:
         return self.calls.through(self.bases(cls), cls)
 
-    def implied(self, path: str, index: int) -> Iterator[Edge | tuple[str, Override]]:
-        """A type gives the `inherits` edges and the posts; its methods give their own edges."""
+    def implied(self, path: str, index: int) -> Iterator[Edge]:
+        """A type gives the `inherits` and `runs_for` edges, and its methods the `overrides`."""
         definition = self.facts[path].definitions[index]
         for cls in self.this(path, index, v.CLASS):
             if cls.kind != v.CLASS or self._is_interface(cls):
@@ -60,8 +59,9 @@ class GoClasses(Classes):
                 ):
                     yield Edge("inherits", source, target, definition.line)
                 for required, method in pairs:
-                    key, classes = self.definition(required).key, (self.identity(interface),)
-                    yield required.file, Override(key, self.resolver.scope_id(method), classes)
+                    if target := self.resolver.scope_id(required):
+                        source, classes = self.resolver.scope_id(method), self.identity(interface)
+                        yield Edge("runs_for", source, target, 0, receivers=(classes,))
 
     def _overrides(self, path: str, index: int, pairs: list[tuple[Value, Value]]) -> Iterator[Edge]:
         for required, method in pairs:

@@ -7,7 +7,6 @@ from sleuth.index import facts as f
 from sleuth.index.languages.rust.finder import RustFinder
 from sleuth.index.languages.rust.names import FALLBACK, TRAITS
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Override
 from sleuth.index.linking.calls import Calls
 from sleuth.index.linking.classes import Classes
 from sleuth.index.linking.repository import package_id
@@ -34,7 +33,7 @@ class RustClasses(Classes):
         traits = {(trait.file, trait.index) for trait in self._traits_of(method)}
         return [ancestor for ancestor in ancestors if (ancestor.file, ancestor.index) in traits]
 
-    def implied(self, path: str, index: int) -> Iterator[Edge | tuple[str, Override]]:
+    def implied(self, path: str, index: int) -> Iterator[Edge]:
         """An edge's line is in its source's file, so a type speaks for its `impl`s elsewhere."""
         definition, cls = self.facts[path].definitions[index], Value(v.CLASS, path, index)
         if definition.role != f.CLASS:
