@@ -24,6 +24,11 @@ _idle = threading.Semaphore(0)
 
 def in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
     """The call starts at once, and runs to its end even if the future is cancelled."""
+    return asyncio.wrap_future(start(call, *args, **kwargs))
+
+
+def start(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    """The same, for a caller that is itself in a thread."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 
@@ -39,7 +44,7 @@ def in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "async
     _calls.put(partial(work, [result]))
     if not _idle.acquire(blocking=False):
         threading.Thread(target=_serve, name="sleuth", daemon=True).start()
-    return asyncio.wrap_future(result)
+    return result
 
 
 async def to_the_end(work: Awaitable[T]) -> T:

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
@@ -248,3 +249,22 @@ def test_an_older_format_is_replaced_and_a_newer_one_refused(catalog, project, s
         seen(store)
     publish(project, store)
     assert seen(store) == seen(project)
+
+
+def test_readers_of_one_generation_share_a_pin_that_lasts_until_the_last_leaves(
+    catalog, store, project
+):
+    def pins():
+        query = "MATCH (p:SleuthPin {uid: $uid}) RETURN count(p)"
+        return catalog.connection.run(query, uid=catalog.find("shop").uid)[0][0]
+
+    before = seen(store)
+    with ExitStack() as first, ExitStack() as second:
+        first.enter_context(store.snapshot())
+        old = second.enter_context(store.snapshot())
+        assert pins() == 1
+        first.close()
+        publish(project.write(EDIT), store)
+        assert seen(store) != before
+        assert everything(old) == before
+    assert pins() == 0

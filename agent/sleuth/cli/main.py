@@ -34,7 +34,9 @@ from sleuth.cli.terminal import say
 from sleuth.errors import SleuthError, UsageError
 
 _LONG_LIVED = ("chat", "eval", "mcp", "serve", "worker")
-_USUAL_THRESHOLD = gc.get_threshold()
+_LONG_LIVED_THRESHOLD = (5_000, 10, 10)
+"""One search makes thousands of short-lived objects, which Python's 700 would collect again and
+again. Only after 500,000 that last is everything collected."""
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -80,7 +82,7 @@ def _root(
 ) -> None:
     """Answers questions about a codebase, cites the lines, and checks the answer."""
     if context.invoked_subcommand in _LONG_LIVED:
-        gc.set_threshold(*_USUAL_THRESHOLD)
+        gc.set_threshold(*_LONG_LIVED_THRESHOLD)
 
 
 def _use_utf8() -> None:

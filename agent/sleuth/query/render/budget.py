@@ -56,11 +56,13 @@ class LineBudget:
         self._give_whole(asked, self._room)
         self._give_parts(asked)
         self._give_hits(guessed)
-        for block in (*asked, *guessed):
-            if not block.outline:
+        bodies = [block for block in (*asked, *guessed) if not block.outline]
+        self._corpus.load_scopes(block.file for block in bodies if self._was_seen(block))
+        for block in bodies:
+            if self._was_seen(block):
                 self._repeat_seen(block)
-                if self.granted[block] - set(block.brief):
-                    self._close_gaps(block)
+            if self.granted[block] - set(block.brief):
+                self._close_gaps(block)
 
     def unseen(self, block: Block, lines: Iterable[int]) -> list[int]:
         seen, taken = self._evidence.lines[block.file], self._taken[block.file]
@@ -114,10 +116,13 @@ class LineBudget:
             self._room -= cost
             self._give(block, fitting)
 
+    def _was_seen(self, block: Block) -> bool:
+        """Whether some of its lines are shown elsewhere."""
+        others = {*block.brief, *block.rest} - self.granted[block]
+        return bool(block.span) and len(self.unseen(block, others)) < len(others)
+
     def _repeat_seen(self, block: Block) -> None:
         """A definition that is partly new reads in one piece, if there is room to say it again."""
-        if not block.span:
-            return
         granted, wanted = self.granted[block], {*block.brief, *block.rest}
         if not block.title and not granted and len(wanted) <= _REREAD_LINES:
             self._add(block, wanted)  # whoever reads a few lines again wants to see them

@@ -3,10 +3,9 @@
 import atexit
 import logging
 import re
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +15,7 @@ from pydantic import SecretStr
 
 from sleuth.settings import Settings
 from sleuth.store.errors import ReadOnlyError, StoreError, StoreUnreachable
+from sleuth.threads import start
 
 OLDEST_VERSION = (5, 26)
 CONNECT_SECONDS = 3.0
@@ -71,15 +71,7 @@ class Connection:
 
     def _while_it_answers(self, send: Callable[[], list[list[Any]]]) -> list[list[Any]]:
         """A statement may take any time, as long as the server answers on another connection."""
-        rows: Future[list[list[Any]]] = Future()
-
-        def work() -> None:
-            try:
-                rows.set_result(send())
-            except BaseException as error:
-                rows.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
+        rows = start(send)
         while not wait([rows], CONNECT_SECONDS).done:
             self._driver.verify_connectivity()
         return rows.result()

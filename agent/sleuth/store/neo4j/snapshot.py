@@ -1,6 +1,7 @@
 """Reads one generation of a repository. No operation costs a round trip for each scope."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from types import GenericAlias
 from typing import Any, get_args, get_type_hints
 
@@ -85,12 +86,10 @@ class Neo4jSnapshot:
         return Summary(generation, state.files, state.scopes, state.edges)
 
     def files(self) -> list[File]:
-        files = map(json.Decoder(File).decode, self._parts("file", None, "p.record"))
-        return sorted(files, key=lambda file: file.path)
+        return list(self._files)
 
     def skipped(self) -> list[Skip]:
-        [record] = self._parts("skipped", [""], "p.record")
-        return json.decode(record, type=list[Skip])
+        return list(self._skipped)
 
     def recent_commits(self) -> RecentCommits | None:
         records = self._parts("log", [""], "p.record")
@@ -181,9 +180,7 @@ class Neo4jSnapshot:
         return [Site(*row) for row in self._uses("UNRESOLVED", _OWNED, ids)]
 
     def external_names(self) -> list[str]:
-        clauses = f"""MATCH (n:SleuthName) USING INDEX n:SleuthName(key)
-            WHERE n.key STARTS WITH $uid AND EXISTS {{ (n)<-[e:EXTERNAL]-() WHERE {valid("e")} }}"""
-        return sorted(self._collect(clauses, "n.name"))
+        return list(self._external_names)
 
     def external_uses(self, names: Collection[str]) -> list[ExternalUse]:
         return [ExternalUse(*row) for row in self._uses("EXTERNAL", _NAMED, names)]
@@ -192,8 +189,7 @@ class Neo4jSnapshot:
         return [ExternalUse(*row) for row in self._uses("EXTERNAL", _OWNED, ids)]
 
     def entries(self) -> list[Entry]:
-        lists = map(json.Decoder(list[Entry]).decode, self._parts("links", None, "p.entries"))
-        return sorted((entry for listed in lists for entry in listed), key=entry_order)
+        return list(self._entries)
 
     def in_degrees(self, ids: Collection[str]) -> dict[str, int]:
         clauses = f"{scopes_by('key', 'ids')} {_USES}"
@@ -222,9 +218,32 @@ class Neo4jSnapshot:
         stored = sorted((_edge(*row) for row in rows), key=edge_order)
         return iter(stored if as_stored else Dispatch(stored).expand(stored))
 
+    @cached_property
+    def _files(self) -> list[File]:
+        files = map(json.Decoder(File).decode, self._parts("file", None, "p.record"))
+        return sorted(files, key=lambda file: file.path)
+
+    @cached_property
+    def _skipped(self) -> list[Skip]:
+        [record] = self._parts("skipped", [""], "p.record")
+        return json.decode(record, type=list[Skip])
+
+    @cached_property
+    def _external_names(self) -> list[str]:
+        clauses = f"""MATCH (n:SleuthName) USING INDEX n:SleuthName(key)
+            WHERE n.key STARTS WITH $uid AND EXISTS {{ (n)<-[e:EXTERNAL]-() WHERE {valid("e")} }}"""
+        return sorted(self._collect(clauses, "n.name"))
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        lists = map(json.Decoder(list[Entry]).decode, self._parts("links", None, "p.entries"))
+        return sorted((entry for listed in lists for entry in listed), key=entry_order)
+
     def _parts(
         self, kind: Any, paths: Collection[str] | None, value: str, **parameters: object
     ) -> list[Any]:
+        if paths is not None and not paths:
+            return []
         which = "STARTS WITH $uid AND p.kind = $kind" if paths is None else "IN $keys"
         return self._collect(
             f"""MATCH (p:SleuthPart) USING INDEX p:SleuthPart(key)

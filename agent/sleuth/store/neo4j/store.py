@@ -1,7 +1,9 @@
 """One repository in the shared store: reading it, bringing it up to date, and removing it."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 
 from sleuth.store.errors import StoreError, UnpublishedError
 from sleuth.store.neo4j import clearing, schema
@@ -19,11 +21,23 @@ def _quiet(stage: str, done: int, total: int) -> None:
     pass
 
 
+@dataclass(slots=True)
+class _Pin:
+    """A generation that is kept. Those who read it at one time share this, and what it has read."""
+
+    entry: Entry
+    snapshot: Neo4jSnapshot
+    release: Callable[[], None]
+    readers: int = 1
+
+
 class Neo4jStore:
     def __init__(self, catalog: Catalog, name: str) -> None:
         self.name = name
         self._catalog = catalog
         self._connection = catalog.connection
+        self._pin: _Pin | None = None
+        self._joining = threading.Lock()
 
     def published(self) -> State | None:
         """None until the first update is whole."""
@@ -33,15 +47,17 @@ class Neo4jStore:
     @contextmanager
     def snapshot(self) -> Iterator[Neo4jSnapshot]:
         """The visible generation, which is kept until the block ends."""
-        while True:
-            entry, state = self._visible()
-            with ExitStack() as stack:
-                stack.callback(self._clear_behind, entry.uid, state.generation)
-                stack.enter_context(pinned(self._connection, entry.uid, state.generation))
-                # If it is still the visible one, whoever replaces it will see the pin.
-                if self._visible()[0] == entry:
-                    yield Neo4jSnapshot(Reader(self._connection, entry.uid, state))
-                    return
+        pin = self._join()
+        try:
+            yield pin.snapshot
+        finally:
+            with self._joining:
+                pin.readers -= 1
+                is_last = not pin.readers
+                if is_last and self._pin is pin:
+                    self._pin = None
+            if is_last:
+                pin.release()
 
     @contextmanager
     def mirror(
@@ -94,6 +110,22 @@ class Neo4jStore:
         lease.wait(lambda: report("waiting", 0, 0))
         with lease.held():
             yield lease
+
+    def _join(self) -> _Pin:
+        while True:
+            entry, state = self._visible()
+            with self._joining:
+                if self._pin and self._pin.entry == entry:
+                    self._pin.readers += 1
+                    return self._pin
+            with ExitStack() as stack:
+                stack.callback(self._clear_behind, entry.uid, state.generation)
+                stack.enter_context(pinned(self._connection, entry.uid, state.generation))
+                # If it is still the visible one, whoever replaces it will see the pin.
+                if self._visible()[0] == entry:
+                    snapshot = Neo4jSnapshot(Reader(self._connection, entry.uid, state))
+                    pin = self._pin = _Pin(entry, snapshot, stack.pop_all().close)
+                    return pin
 
     def _visible(self) -> tuple[Entry, State]:
         entry = self._catalog.find(self.name)
