@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sleuth.lab.images import Record
     from sleuth.lab.protocol import Command, LabRun
     from sleuth.query.attachments import Attachment
+    from sleuth.query.map.model import CodeMap
     from sleuth.research.question import Question
     from sleuth.research.result import Result
     from sleuth.runs.events import Event
@@ -214,6 +215,10 @@ class Sleuth:
             exhaustive=exhaustive,
             progress=progress,
         )
+
+    def map(self, path: str | Path | None = None, *, progress: Progress = no_progress) -> "CodeMap":
+        """The components of the repository, or of one folder in it, and how they fit together."""
+        return operations.map_of(self._workspace, str(path) if path else None, progress)
 
     def prune(
         self, *, older_than: int | None = None, unused: int | None = 30, dry_run: bool = False

@@ -21,6 +21,7 @@ from sleuth.cli import (
     graph,
     impact,
     lab,
+    mapping,
     mcp,
     prune,
     repos,
@@ -54,6 +55,7 @@ for command in (
     app.command()(command)
 for front in (chat.chat, serve.serve, worker.worker, mcp.mcp):
     app.command()(front)
+app.command("map")(mapping.map_code)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.compare)
 app.command()(evaluate.stats)

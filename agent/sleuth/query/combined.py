@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct, structs
 
 from sleuth.graph import Edge, EdgeKind, Entry, ExternalUse, File, Import, Scope, Site, Skip
-from sleuth.store.protocol import Direction, Selection, Snapshot, Summary
+from sleuth.store.protocol import Direction, FileUse, Selection, Snapshot, Summary
 
 Record = TypeVar("Record", bound=Struct)
 
@@ -18,6 +18,7 @@ _PLACES = {
     Site: ("source",),
     ExternalUse: ("source",),
     Entry: ("file", "handler"),
+    FileUse: ("file", "target", "target_file"),
     Import: ("file",),
     File: ("path",),
     Skip: ("file",),
@@ -145,6 +146,10 @@ class CombinedSnapshot:
 
     def most_used(self, limit: int) -> list[tuple[Scope, int]]:
         return _highest(((label, m.most_used(limit)) for label, m in self._members.items()), limit)
+
+    def uses_from(self, paths: Collection[str]) -> list[FileUse]:
+        """Each member's own: the joins are left out."""
+        return _merged((label, m.uses_from(own)) for label, m, own in self._routed(paths))
 
     def imports(self, paths: Collection[str] | None) -> list[Import]:
         if paths is None:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from sleuth.graph import Commit, Edge, EdgeKind, Entry, ExternalUse, File, Import, Scope, Site, Skip
 
@@ -35,6 +35,20 @@ class Summary:
     files: int
     scopes: int
     edges: int
+
+
+class FileUse(Struct, frozen=True, order=True, gc=False):
+    """All that one file does with one scope of another file."""
+
+    file: str
+    target: str
+    target_file: str
+    count: int
+    line: int
+    """That of the first use."""
+
+
+DEPENDING: tuple[EdgeKind, ...] = ("calls", "references", "imports", "inherits")
 
 
 def edge_order(edge: Edge) -> tuple[object, ...]:
@@ -110,6 +124,12 @@ class Snapshot(Protocol):
 
     def most_used(self, limit: int) -> list[tuple[Scope, int]]:
         """The scopes outside tests, modules apart, with the highest of those counts."""
+
+    def uses_from(self, paths: Collection[str]) -> list[FileUse]:
+        """The resolved `DEPENDING` edges that leave these files, in order.
+
+        A helper's call of a function that it was handed is left out: it does not depend on that.
+        """
 
     def imports(self, paths: Collection[str] | None) -> list[Import]: ...
 

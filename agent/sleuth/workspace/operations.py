@@ -16,6 +16,7 @@ from sleuth.index.refresh import Progress, no_progress
 from sleuth.workspace.workspace import View, Workspace
 
 if TYPE_CHECKING:
+    from sleuth.query.map.model import CodeMap
     from sleuth.query.plans import Search
     from sleuth.query.rows import Found
     from sleuth.query.search import Regime
@@ -123,6 +124,23 @@ def search(
         return SearchReport(hits, run.ranked.regime, view.notes + run.notes)
 
     return workspace.read(read, progress)
+
+
+def map_of(
+    workspace: Workspace, path: str | None = None, progress: Progress = no_progress
+) -> "CodeMap":
+    """The map of the repository, or of one folder or file in it."""
+    return workspace.read(lambda view: map_in(workspace, view, path), progress)
+
+
+def map_in(workspace: Workspace, view: View, path: str | None) -> "CodeMap":
+    from sleuth.query.corpus import Corpus
+    from sleuth.query.map.build import build_map
+
+    inside = workspace.index_path(checked_text(path, "path")) if path else "."
+    found = build_map(Corpus(view.snapshot), inside, workspace.name)
+    found.notes[:0] = view.notes
+    return found
 
 
 def excerpt(workspace: Workspace, file: str, start: int = 1, end: int | None = None) -> Excerpt:

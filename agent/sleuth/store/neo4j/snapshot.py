@@ -28,7 +28,9 @@ from sleuth.store.neo4j.reader import ALL_SCOPES, Reader, defined, scopes_by
 from sleuth.store.neo4j.schema import EDGE_TYPES, name_key, own_label, valid
 from sleuth.store.neo4j.vectors import Neo4jVectors
 from sleuth.store.protocol import (
+    DEPENDING,
     Direction,
+    FileUse,
     RecentCommits,
     Selection,
     Summary,
@@ -204,6 +206,25 @@ class Neo4jSnapshot:
         )
         found = [(_scope(record), uses) for record, uses in rows]
         return sorted(found, key=lambda pair: (-pair[1], pair[0].id))
+
+    def uses_from(self, paths: Collection[str]) -> list[FileUse]:
+        keys = self._reader.keys(paths)
+        rows = self._collect(
+            f"""{scopes_by("file_key", "files")}
+            MATCH (s)-[e:{"|".join(EDGE_TYPES[kind] for kind in DEPENDING)}]->(far)
+            WHERE {valid("e")} AND e.certainty = 'resolved' AND e.passed_by = ''
+            AND far.file_key <> s.file_key
+            WITH s.file_key AS near, far, count(*) AS uses, min(e.line) AS line
+            WITH far, collect([near, uses, line]) AS users {defined("far")}""",
+            "[d.record, users]",
+            files=keys,
+        )
+        path_of = {self._reader.keys([path])[0]: path for path in paths}
+        return sorted(
+            FileUse(path_of[near], far.id, far.file, uses, line)
+            for far, users in ((_scope(record), users) for record, users in rows)
+            for near, uses, line in users
+        )
 
     def imports(self, paths: Collection[str] | None) -> list[Import]:
         lists = map(json.Decoder(list[Import]).decode, self._parts("links", paths, "p.record"))

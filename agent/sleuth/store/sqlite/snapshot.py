@@ -28,7 +28,16 @@ from sleuth.graph import (
 from sleuth.store.dispatch import Dispatch, edges_of
 from sleuth.store.documents import WEIGHTS, Document, gist
 from sleuth.store.errors import CorruptIndexError
-from sleuth.store.protocol import EVERYTHING, Direction, Selection, Summary, edge_order, entry_order
+from sleuth.store.protocol import (
+    DEPENDING,
+    EVERYTHING,
+    Direction,
+    FileUse,
+    Selection,
+    Summary,
+    edge_order,
+    entry_order,
+)
 from sleuth.store.sqlite.failures import explained
 from sleuth.store.sqlite.pruning import best_hits
 from sleuth.store.sqlite.rows import decode_scope
@@ -173,6 +182,20 @@ class SqliteSnapshot:
             min(max(limit, 0), _NO_LIMIT),
         )
         return list(zip(self._scopes(rows), (row[1] for row in rows), strict=True))
+
+    def uses_from(self, paths: Collection[str]) -> list[FileUse]:
+        rows = self._rows(
+            f"""SELECT near, id, path, uses, line FROM (
+                SELECT path AS near, number AS own, target, count(*) AS uses, min(line) AS line
+                FROM files CROSS JOIN edges ON row {_OF_FILE}
+                WHERE path {_LISTED} AND kind {_LISTED} AND certainty = 'resolved'
+                AND passed_by = '' GROUP BY number, target
+            ) CROSS JOIN scopes ON node = target CROSS JOIN files ON number = row / {ROWS_PER_FILE}
+            WHERE number != own ORDER BY near, id""",
+            _listed(paths),
+            _listed(DEPENDING),
+        )
+        return [FileUse(*row) for row in rows]
 
     def imports(self, paths: Collection[str] | None) -> list[Import]:
         condition, values = ("1", []) if paths is None else (f"path {_LISTED}", [_listed(paths)])

@@ -1,0 +1,1 @@
+"""The map of a repository: its components, and how they fit together."""

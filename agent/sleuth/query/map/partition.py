@@ -1,0 +1,176 @@
+"""Divides files into a few components, along their folders.
+
+A folder that only groups others, such as `src`, gives way to them. If that makes too many, the
+lightest stay together as the rest of their parent. If it leaves room, the heaviest are split.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sleuth.query.map.model import ROOT
+
+MAX_COMPONENTS = 15
+
+_GROUPING = {
+    *("src", "source", "sources", "lib", "libs", "internal", "pkg", "packages", "crates"),
+    *("app", "apps", "modules"),
+}
+_DOMINANT = 0.6
+"""A folder with more than this share of the whole is the project itself, and no part of it."""
+_LARGE = 0.2
+_NEARLY_ALL = 0.85
+_FLAT = 0.35
+"""Where a folder's own files have this share of the whole, a file can be a component."""
+_WORTH_SPLITTING_OFF = 0.02
+_NEGLIGIBLE = 0.001
+
+
+@dataclass(eq=False, slots=True)
+class _Node:
+    path: str
+    parent: "_Node | None" = None
+    weight: float = 0
+    children: dict[str, "_Node"] = field(default_factory=dict)
+    """A file has none."""
+
+    @property
+    def folders(self) -> list["_Node"]:
+        return [child for child in self.children.values() if child.children]
+
+    @property
+    def own_weight(self) -> float:
+        return sum(child.weight for child in self.children.values() if not child.children)
+
+
+def partition(weights: Mapping[str, float], inside: str = ROOT) -> tuple[dict[str, str], set[str]]:
+    """For each file, the path of its component; and the folders that only group components.
+
+    The weights are positive.
+    """
+    if len(weights) <= 1:
+        return {path: path for path in weights}, set()
+    divided = _Partition(weights, inside)
+    return divided.owners(), {group.path for group in divided.groups}
+
+
+class _Partition:
+    def __init__(self, weights: Mapping[str, float], inside: str) -> None:
+        self._root = _Node(inside)
+        total = sum(weights.values())
+        for path, weight in weights.items():
+            self._add(path, weight / total)
+        self._root = _innermost(self._root)
+        self._chosen: set[_Node] = set()
+        self.groups: set[_Node] = set()
+
+    def owners(self) -> dict[str, str]:
+        for node in sorted(self._parts_of(self._root), key=_heaviest):
+            if node.weight >= _NEGLIGIBLE:
+                self._choose(node)
+        self._split_large()
+        return {
+            file.path: path
+            for node, files in self._members().items()
+            for path in [self._fitted(node, files)]
+            for file in files
+        }
+
+    def _add(self, path: str, weight: float) -> None:
+        node = self._root
+        node.weight += weight
+        for name in path.removeprefix(f"{node.path}/").split("/"):
+            if name not in node.children:
+                inner = name if node.path == ROOT else f"{node.path}/{name}"
+                node.children[name] = _Node(inner, node)
+            node = node.children[name]
+            node.weight += weight
+
+    def _parts_of(self, group: _Node) -> list[_Node]:
+        """The group's folders, and those of any group in it. A flat one offers its files too."""
+        self._chosen.add(group)
+        self.groups.add(group)
+        parts = self._offered(group, folders_above=0)
+        for folder in group.folders:
+            inner = _innermost(folder)
+            is_named = inner.path.rpartition("/")[2] in _GROUPING or folder.path in _GROUPING
+            only_groups = inner.own_weight < inner.weight / 4
+            if inner.weight > _DOMINANT or (is_named and only_groups and inner.weight > _LARGE):
+                parts.remove(folder)
+                parts += self._parts_of(inner)
+        return parts
+
+    def _offered(self, node: _Node, folders_above: float) -> list[_Node]:
+        is_flat = node.own_weight >= _FLAT
+        return [
+            child
+            for child in node.children.values()
+            if (
+                child.weight >= folders_above
+                if child.children
+                else is_flat and child.weight >= _WORTH_SPLITTING_OFF
+            )
+        ]
+
+    def _choose(self, node: _Node) -> None:
+        """If there is room for it."""
+        self._chosen.add(node)
+        if self._count(self._root)[0] > MAX_COMPONENTS:
+            self._chosen.remove(node)
+
+    def _count(self, node: _Node) -> tuple[int, bool]:
+        """The components in it, and whether it has files that none of them holds."""
+        count, has_loose = 0, not node.children
+        for child in node.children.values():
+            if any(_is_within(chosen, child) for chosen in self._chosen):
+                inner, loose = self._count(child)
+                count, has_loose = count + inner, has_loose or loose
+            else:
+                has_loose = True
+        return (count + has_loose, False) if node in self._chosen else (count, has_loose)
+
+    def _split_large(self) -> None:
+        """Each large component gives up its sizeable parts, while there is room."""
+        large = [node for node in self._chosen - self.groups if node.weight > _LARGE]
+        parts = [part for node in large for part in self._sizeable_parts(node)]
+        for part in sorted(parts, key=_heaviest):
+            self._choose(part)
+
+    def _sizeable_parts(self, node: _Node) -> list[_Node]:
+        parts = []
+        for part in self._offered(node, _WORTH_SPLITTING_OFF):
+            is_most = part.children and part.weight > node.weight * _NEARLY_ALL
+            parts += self._sizeable_parts(part) if is_most else [part]
+        return parts
+
+    def _members(self) -> dict[_Node, list[_Node]]:
+        members: dict[_Node, list[_Node]] = {}
+        stack = [(self._root, self._root)]
+        while stack:
+            node, owner = stack.pop()
+            owner = node if node in self._chosen else owner
+            stack += [(child, owner) for child in node.children.values()]
+            if not node.children:
+                members.setdefault(owner, []).append(node)
+        return members
+
+    def _fitted(self, node: _Node, files: list[_Node]) -> str:
+        """One file that is left over stands for itself, and not for the folder around it."""
+        is_rest = any(other is not node and _is_within(other, node) for other in self._chosen)
+        return files[0].path if is_rest and len(files) == 1 else node.path
+
+
+def _innermost(node: _Node) -> _Node:
+    """Past folders that hold one folder and nothing else, as in `src/main/java/com/shop`."""
+    while len(node.children) == 1 and node.folders:
+        [node] = node.folders
+    return node
+
+
+def _heaviest(node: _Node) -> tuple[float, str]:
+    return -node.weight, node.path
+
+
+def _is_within(node: _Node | None, folder: _Node) -> bool:
+    while node is not None and node is not folder:
+        node = node.parent
+    return node is folder
