@@ -199,3 +199,14 @@ def test_a_citation_that_was_saved_without_its_indent_is_not_stale(host):
     text = "2 if user.is_banned:\n3     raise Denied()"
     place = {"file": "guard.py", "start_line": 2, "end_line": 3, "within": "function guard"}
     assert not is_stale(Citation(kind="lines", verified=True, text=text, **place), host.corpus)
+
+
+async def test_a_long_receipt_shows_the_judge_the_rows_that_the_answer_names(repo, open_host):
+    source = "".join(f"def handler_{n}_of_many():\n    pass\n" for n in range(150))
+    host = open_host(write(repo, {"many.py": source}))
+    receipt = scopes(host, step("where", fields={"file": "many.py"}))
+    host.show(Showing(receipt.rows, [receipt], source=False))
+    host.take()
+    _, (request,) = await judged(host, f"One is `handler_140_of_many` [{receipt.id}].", rulings)
+    assert "function handler_140_of_many" in request
+    assert "function handler_139_of_many" not in request

@@ -169,7 +169,7 @@ async def test_the_judge_sees_only_what_a_claim_cites(host):
 
 async def test_the_judge_is_told_which_scope_holds_the_lines(host):
     _, (request,) = await judged(host, "`add_tax` rounds [shop/tax.py:12].")
-    assert '<source name="shop/tax.py:12" in="function add_tax">\n12 return' in request
+    assert '<source name="shop/tax.py:12" in="function add_tax">\nreturn' in request
 
 
 async def test_the_judge_sees_the_program_behind_a_computed_figure(host):

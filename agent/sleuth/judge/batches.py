@@ -1,12 +1,13 @@
 """Packs statements and their evidence into calls, in which each source stands once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from textwrap import dedent
 from typing import NamedTuple
 
-from sleuth.judge.citations import within
+from sleuth.judge.citations import EARLIER_RUNS, within
 from sleuth.judge.finder import lines_of
 from sleuth.judge.statements import Statement
 from sleuth.judge.verdict import Citation
@@ -57,19 +58,32 @@ class Batch:
     lines: Lines = field(default_factory=dict)
 
     def sources(self, corpus: Corpus) -> Iterator[Source]:
-        """Ranges that touch or overlap are one source."""
+        """Ranges that touch or overlap are one source.
+
+        Lines are numbered only where the judge is to choose among those that a search found.
+        """
         numbers = defaultdict(list)
         for name, number in self.lines:
             numbers[name].append(number)
+        is_numbered = any(check.found for check in self.checks)
+        records = {
+            name: "\n".join(self.lines[name, n] for n in held)
+            for name, held in numbers.items()
+            if held[0] < 0
+        }
+        runs = [name for name, text in records.items() if EARLIER_RUNS in text]
+        for name in sorted(runs, key=lambda name: (len(name), name))[:-1]:
+            records[name] = records[name].rpartition(EARLIER_RUNS)[0]  # the last run tells of all
         for name, held in numbers.items():
-            if held[0] < 0:
-                yield Source(name, "\n".join(self.lines[name, n] for n in held), None)
+            if name in records:
+                yield Source(name, records[name], None)
                 continue
             for run in _runs(sorted(held), corpus.lines(name)):
                 label = f"{name}:{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "")
                 code = dedent("\n".join(self.lines[name, n].partition(" ")[2] for n in run))
-                text = "\n".join(map("{} {}".format, run, code.split("\n")))
-                yield Source(label, text, within(corpus, name, run))
+                if is_numbered:
+                    code = "\n".join(map("{} {}".format, run, code.split("\n")))
+                yield Source(label, code, _unless_evident(within(corpus, name, run), code))
 
     def has_shown(self, cited: Citation) -> bool:
         if not cited.file:
@@ -111,6 +125,12 @@ def _parts(check: Check, chars: int) -> Iterator[Lines]:
         part[place] = text
         size += len(text) + 1
     yield part
+
+
+def _unless_evident(scopes: str | None, code: str) -> str | None:
+    """Lines that begin with the definition of a plain name say themselves where they are."""
+    name = (scopes or "").partition(" to ")[0].rpartition(" ")[2]
+    return None if re.search(rf"\b{re.escape(name)}\b", code.partition("\n")[0]) else scopes
 
 
 def _runs(numbers: list[int], lines: list[str]) -> Iterator[list[int]]:

@@ -1,7 +1,8 @@
 """One call to the judging model: the request, and the reading of its reply."""
 
-from collections.abc import Iterator, Sequence
-from posixpath import commonpath, dirname
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from posixpath import basename
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError, field_validator
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 from sleuth.judge.batches import Batch, Check, Source
 from sleuth.judge.references import Reference
 from sleuth.judge.statements import without_citations
+from sleuth.judge.verdict import Citation
 from sleuth.llm.protocol import Message, Request
 from sleuth.llm.text import as_data, read_json
 from sleuth.query.clipping import clip
@@ -99,7 +101,7 @@ def request_for(
 
 
 def _entries(batch: Batch, text: Text, context_chars: int) -> Iterator[_Entry]:
-    folder = _shared_folder(batch)
+    short = _short_labels(batch)
     at, context = 0, ""
     for check in batch.checks:
         statement = check.statement
@@ -107,23 +109,24 @@ def _entries(batch: Batch, text: Text, context_chars: int) -> Iterator[_Entry]:
         if len(before) > context_chars:
             header = clip(statement.context, 300) if statement.context != context else ""
             before = f"\n…\n{header}\n…{before[-context_chars:]}"
-        found = "; ".join(cited.label.removeprefix(folder) for cited in check.found)
-        yield _Entry(before, statement.words, _cites(check, folder), found, "; ".join(check.absent))
+        found = "; ".join(map(short, check.found))
+        yield _Entry(before, statement.words, _cites(check, short), found, "; ".join(check.absent))
         at, context = statement.end, statement.context
 
 
-def _cites(check: Check, folder: str) -> str:
+def _cites(check: Check, short: Callable[[Citation], str]) -> str:
     statement = check.statement
     if statement.is_general:
         return "general knowledge"
     if statement.borrowed:
         return "shared" if statement.citations else "none"
-    return "; ".join(cited.label.removeprefix(folder) for cited in statement.citations)
+    return "; ".join(map(short, statement.citations))
 
 
-def _shared_folder(batch: Batch) -> str:
-    """The sources spell it out, so the claims need not."""
-    return commonpath({dirname(name) for name, number in batch.lines if number > 0} or [""]) + "/"
+def _short_labels(batch: Batch) -> Callable[[Citation], str]:
+    """The sources spell out the folders, so a claim needs them only to tell two files apart."""
+    names = Counter(map(basename, {name for name, _ in batch.lines}))
+    return lambda c: basename(c.label) if names[basename(c.file or "")] == 1 else c.label
 
 
 def read_rulings(reply: str) -> dict[int, Ruling]:

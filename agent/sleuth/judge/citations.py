@@ -1,5 +1,7 @@
 """Checks each citation against what the model was shown, and later against the code as it is."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from posixpath import join, normpath
 
@@ -11,7 +13,9 @@ from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
 from sleuth.query.render.blocks import summarise
 from sleuth.query.render.page import numbered
-from sleuth.query.rows import local_name
+from sleuth.query.rows import Found, Hit, Row, local_name
+
+EARLIER_RUNS = "\nEarlier in the same lab:\n"
 
 _LISTED_CHARS = 2_500
 _DIFF_CHARS = 16_000
@@ -31,9 +35,9 @@ class Verifier:
 
     def references(self, answer: str) -> list[Reference]:
         return [
-            replace(reference, citations=tuple(map(self._verified, reference.citations)))
-            for reference in find_references(answer, self._exists)
-            if not self._any_lines or all(cited.file for cited in reference.citations)
+            replace(each, citations=tuple(self._verified(c, answer) for c in each.citations))
+            for each in find_references(answer, self._exists)
+            if not self._any_lines or all(cited.file for cited in each.citations)
         ]
 
     def read(self, labels: str) -> list[Citation]:
@@ -65,7 +69,7 @@ class Verifier:
         ending = self._corpus.paths_ending
         return ending(name) or (ending(normpath(join(self._folder, name))) if self._folder else [])
 
-    def _verified(self, written: Citation) -> Citation:
+    def _verified(self, written: Citation, answer: str = "") -> Citation:
         if written.file:
             return self.lines(written.file, written.start_line or 0, written.end_line or 0)
         if written.sha:
@@ -73,7 +77,7 @@ class Verifier:
         elif written.kind == "run":
             text = self._run(written.label)
         else:
-            text = _account(self._evidence.receipts.get(written.label))
+            text = _account(self._evidence.receipts.get(written.label), answer)
         return written.model_copy(update={"verified": bool(text), "text": text})
 
     def _shown(self, file: str, start: int, end: int) -> list[int]:
@@ -106,7 +110,7 @@ class Verifier:
             before.append(f"$ {run.command}")
             before += [f"It wrote {path}:\n{text}" for path, text in run.files.items()]
         earlier = clip_middle("\n".join(before), _EARLIER_RUNS_CHARS)
-        return runs[id].account() + (f"\nEarlier in the same lab:\n{earlier}" if before else "")
+        return runs[id].account() + (EARLIER_RUNS + earlier if before else "")
 
 
 def within(corpus: Corpus, file: str, lines: list[int]) -> str | None:
@@ -119,12 +123,11 @@ def within(corpus: Corpus, file: str, lines: list[int]) -> str | None:
     return " to ".join(dict.fromkeys(names)) or None
 
 
-def _account(seen: SeenReceipt | None) -> str:
+def _account(seen: SeenReceipt | None, answer: str) -> str:
     """The host's record of a query; with the program, if that printed figures of its own."""
     if seen is None:
         return ""
-    rows = clip("\n".join(map(summarise, seen.receipt.rows)), _LISTED_CHARS)
-    parts = [str(seen.receipt), rows]
+    parts = [str(seen.receipt), _listed(seen.receipt.rows, answer)]
     if not seen.receipt.total_is_exact:
         parts.append("This result was cut: there may be more than it counts.")
     if seen.printed_from_cut:
@@ -133,3 +136,16 @@ def _account(seen: SeenReceipt | None) -> str:
         parts += ["The program:", clip_middle(seen.program, 1_500)]
         parts += ["It computed and printed:", clip_middle(seen.printed, 1_000)]
     return "\n".join(filter(None, parts))
+
+
+def _listed(rows: Sequence[Row], answer: str) -> str:
+    """Where not all rows fit, those that the answer names come first."""
+    said = set(re.findall(r"\w+", answer))
+
+    def is_named(row: Row) -> bool:
+        return isinstance(row, Found | Hit) and row.scope.name in said
+
+    listed = "\n".join(map(summarise, rows))
+    if len(listed) > _LISTED_CHARS:
+        listed = "\n".join(map(summarise, sorted(rows, key=is_named, reverse=True)))
+    return clip(listed, _LISTED_CHARS)

@@ -126,10 +126,11 @@ class Finder:
         """The definitions of its names, and the places of its quotations and files."""
         snapshot, ranked = self._corpus.snapshot, []
         names = {re.split(r"\.|::", name)[-1] for name in identifiers(text)}
+        said = set(re.findall(r"\w+", text))
         for name in sorted(names)[:_HOLDERS]:
             scopes = [s for s in snapshot.find(Selection(names=[name])) if s.name == name]
             scopes = [scope for scope in scopes if not scope.is_test] or scopes
-            scopes = [s for s in scopes if s.qualified_name.rpartition(".")[0] in text] or scopes
+            scopes = [scope for scope in scopes if _owner(scope) in said] or scopes
             if len(scopes) <= _NAMESAKES:
                 best = [self._of_scope(scope, terms, size) for scope in scopes]
                 ranked += [(score + 2, span) for score, span in best]
@@ -180,6 +181,11 @@ class Finder:
 
     def _terms(self, text: str) -> set[str]:
         return set(self._stemmer.stemWords(set(words(text)) - STOP_WORDS))
+
+
+def _owner(scope: Scope) -> str:
+    """The last name before its own: its class's, or its module's."""
+    return "".join(re.findall(r"\w+", scope.qualified_name)[-2:-1])
 
 
 def lines_of(cited: Citation) -> set[tuple[str, int]]:

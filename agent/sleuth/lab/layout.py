@@ -15,6 +15,7 @@ INSTALLING = {
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
     "PIP_ROOT_USER_ACTION": "ignore",
     "UV_NO_CACHE": "1",
+    "UV_COMPILE_BYTECODE": "1",  # a question's container cannot, and would compile at every import
     "npm_config_cache": "/tmp/npm",
     "SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0",  # the copy has no .git to take a version from
 }

@@ -235,8 +235,9 @@ def _limits_reached(done: Finished, seconds: float) -> list[str]:
     notes = []
     if done.stopped_by == "time":
         notes.append(
-            f"The command was killed after {seconds:.3g} seconds. A run may ask for up to "
-            f"{MAX_SECONDS:g}; start a server in the background, as `serve >log 2>&1 &`."
+            f"The command was killed after {seconds:.3g} seconds, with all that it had started. "
+            f"A run may ask for up to {MAX_SECONDS:g}; start a server in the background, as "
+            "`serve >log 2>&1 &`."
         )
     if done.stopped_by == "output":
         notes.append(f"The command was killed after printing {MAX_OUTPUT_BYTES:,} bytes.")

@@ -6,6 +6,7 @@ from sleuth.query import plans
 from sleuth.query.clipping import clip
 
 _POSITIONAL = ("name", "text", "n", "pattern", "glob", "file", "line", "kind", "rev")
+_SEARCH_CHARS = 160
 
 
 def describe(request: plans.Lookup) -> str:
@@ -41,6 +42,8 @@ def _tree(message: BaseModel) -> str:
 def _arguments(message: BaseModel) -> str:
     if isinstance(message, plans.Filter):
         return ", ".join(f"{name}={value!r}" for name, value in message.fields.items())
+    if isinstance(message, plans.Search):  # it may be the whole of a long question
+        message = message.model_copy(update={"text": clip(message.text, _SEARCH_CHARS)})
     arguments = []
     for name, field in type(message).model_fields.items():
         value = getattr(message, name)

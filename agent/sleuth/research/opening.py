@@ -200,8 +200,8 @@ class _Opening:
         hits = [hit for hit in hits if not is_catalogue(hit.file)] or hits[:MAX_NAMESAKES]
         hits.sort(key=lambda hit: (hit.scope.kind == "section", hit.scope.is_test))
         is_rare = len(hits) <= MAX_RARE_HITS
-        if not is_rare and re.fullmatch(r"[A-Z][A-Za-z0-9]*", text):
-            hits = hits[:2]  # as a rule a product or a protocol, such as OAuth2
+        if not is_rare and re.fullmatch(r"[A-Z][A-Za-z0-9]*|[a-z.]+\.(?:com|org|net)", text):
+            hits = hits[:2]  # as a rule a product, a protocol or a host, such as OAuth2
         self._host.show(Showing(hits[:MAX_TEXT_HITS], [receipt], around=1))
         if is_rare:  # a rare text's first uses are what is asked about
             for hit in hits[:2]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
@@ -322,13 +323,18 @@ class _Run:
             result.citations = self._with_staleness(draft.judgement.citations, host.corpus)
 
     def _add_evidence(self, result: Result, host: QueryHost) -> None:
+        claims = result.verdict.claims if result.verdict else ()
+        resting = Counter(label for claim in claims for label in claim.citations)
+        weights: Counter[str] = Counter()
         for cited in result.citations:
             if cited.verified and cited.file and cited.start_line and cited.end_line:
-                middle = (cited.start_line + cited.end_line) // 2
-                host.evidence.add_scope(host.corpus.owner(cited.file, middle), 1.0)
+                owner = host.corpus.owner(cited.file, (cited.start_line + cited.end_line) // 2)
+                host.evidence.add_scope(owner, 1.0)
+                weights[owner.id] += 1 + resting[cited.label]
         # Once an answer rests on lines, the opening's guesses that it did not use are only noise.
-        rests = any(cited.verified and cited.file for cited in result.citations)
-        result.context = [ContextScope.of(f) for f in host.evidence.context(guesses=not rests)]
+        context = host.evidence.context(guesses=not weights)
+        context.sort(key=lambda found: (found.score, weights[found.scope.id]), reverse=True)
+        result.context = [ContextScope.of(found) for found in context]
         result.regime, result.notes = host.lookups.regime, list(host.lookups.warnings)
         if (memory := self._earlier.memory) is None:
             return
