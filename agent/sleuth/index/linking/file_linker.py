@@ -14,7 +14,7 @@ from sleuth.index.linking import values as v
 from sleuth.index.linking.board import REGISTRY, Boards, Handed
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
-from sleuth.index.linking.memo import Read, TooDeepError
+from sleuth.index.linking.memo import Reads, TooDeepError, underlying
 from sleuth.index.linking.resolver import Resolver, inflow_read
 from sleuth.index.linking.rule_linker import RuleLinker
 from sleuth.index.linking.uses import Outcome, Uses
@@ -107,8 +107,8 @@ class FileLinker:
             else:
                 self._sites[finding] = None
 
-    def _keep(self, reads: set[Read]) -> None:
-        self.reads += pack([read for read in reads if read[0] != self.path])
+    def _keep(self, reads: Reads) -> None:
+        self.reads += pack([read for read in underlying(reads) if read[0] != self.path])
 
     def second_pass(self, boards: Boards) -> Links:
         reads = self._follow_arguments(boards) if self._open else set()
@@ -119,7 +119,7 @@ class FileLinker:
         edges += rules.edges
         return Links(self.path, edges, sites, self._imports, [*rules.externals], [*rules.entries])
 
-    def _follow_arguments(self, boards: Boards) -> set[Read]:
+    def _follow_arguments(self, boards: Boards) -> Reads:
         resolver, path, passed = self.resolver, self.path, self.uses.passed
         resolver.start(path)
         reads = resolver.memo.reads

@@ -3,10 +3,15 @@
 An answer that met no cycle is the same wherever it is asked, so all files share it. One that
 met a cycle depends on where the cycle was entered, so it lasts only while one file is linked.
 Thus a file's links are the same whether it is linked alone or after all the others.
+
+An answer points at the answers that it used, and does not copy their reads: in a language that
+infers much, those copies would be most of the linker's memory.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+from msgspec import Struct
 
 from sleuth.index.linking.values import Values
 
@@ -16,8 +21,35 @@ Read = tuple[str, ...]
 MAX_DEPTH = 60
 """A question takes up to twelve of Python's thousand frames."""
 CYCLE: Read = ("<cycle>",)
-_Entry = tuple[Values, set[Read], int]
-_UNFINISHED: _Entry = ((), {CYCLE}, 0)
+_NO_MARKS: frozenset[Read] = frozenset()
+
+
+class Answer(Struct, eq=False, gc=False):
+    values: Values
+    reads: "tuple[Read | Answer, ...]"
+    marks: frozenset[Read]
+    """The marks among all that it rests on."""
+    height: int
+
+
+Reads = set[Read | Answer]
+_UNFINISHED = Answer((), (), frozenset({CYCLE}), 0)
+
+
+def underlying(reads: Iterable[Read | Answer]) -> list[Read]:
+    """Each read that these rest on, once."""
+    found: list[Read] = []
+    seen = level = set(reads)
+    while level:
+        below: Reads = set()
+        for read in level:
+            if isinstance(read, tuple):
+                found.append(read)
+            else:
+                below.update(read.reads)
+        level = below - seen
+        seen |= level
+    return found
 
 
 class TooDeepError(Exception):
@@ -26,11 +58,12 @@ class TooDeepError(Exception):
 
 class Memo:
     def __init__(self) -> None:
-        self.reads: set[Read] = set()
+        self.reads: Reads = set()
         """What the question now being answered has read."""
-        self.shared: dict[tuple[Any, ...], _Entry] = {}
-        self._private: dict[tuple[Any, ...], _Entry] = {}
+        self.shared: dict[tuple[Any, ...], Answer] = {}
+        self._private: dict[tuple[Any, ...], Answer] = {}
         self._varies = CYCLE
+        self._marks = {CYCLE}
         self.depth = 0
         self._deepest = 0
 
@@ -40,21 +73,27 @@ class Memo:
         self._private = {}
         self._varies = varies
 
+    def mark(self, read: Read) -> None:
+        """Notes a read that also shows in the `reads` of every question that rests on this one."""
+        self._marks.add(read)
+        self.reads.add(read)
+
     def ask(self, *question: Any) -> Values:
         """The result of calling the first argument with the rest."""
-        entry = self._private.get(question)
-        if entry is None:
-            entry = self.shared.get(question)
-            if entry is None or self._varies in entry[1]:
+        answer = self._private.get(question)
+        if answer is None:
+            answer = self.shared.get(question)
+            if answer is None or (answer.marks and self._varies in answer.marks):
                 return self._answer(question)
-        values, reads, height = entry
-        self.reads |= reads
-        height += self.depth
+        self.reads.add(answer)
+        if answer.marks:
+            self.reads |= answer.marks
+        height = answer.height + self.depth
         if height > self._deepest:
             self._deepest = height
         if height > MAX_DEPTH:
             raise TooDeepError
-        return values
+        return answer.values
 
     def _answer(self, question: tuple[Any, ...]) -> Values:
         depth, deepest, outer = self.depth, self._deepest, self.reads
@@ -67,14 +106,23 @@ class Memo:
         compute: Callable[..., Values] = question[0]
         try:
             values = compute(*question[1:])
+        except TooDeepError:
+            outer |= reads
+            raise
         finally:
             del private[question]
-            outer |= reads
             self.reads = outer
             self.depth = depth
         reached = self._deepest
         if deepest > reached:
             self._deepest = deepest
-        store = private if CYCLE in reads or self._varies in reads else self.shared
-        store[question] = (values, reads, reached - depth)
+        answer = Answer(values, tuple(reads), _NO_MARKS, reached - depth)
+        outer.add(answer)
+        store = self.shared
+        if not self._marks.isdisjoint(reads):
+            answer.marks = marks = frozenset(self._marks & reads)
+            outer |= marks
+            if CYCLE in marks or self._varies in marks:
+                store = private
+        store[question] = answer
         return values

@@ -84,7 +84,7 @@ class Resolver:
             self.memo.start()
 
     def passed_to(self, file: str, parameter: f.Argument) -> Values:
-        self.memo.reads.add(inflow_read(file))
+        self.memo.mark(inflow_read(file))
         key = parameter.function, parameter.position
         return self._inflow.get(key, ()) if file == self._file else ()
 
