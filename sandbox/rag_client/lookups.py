@@ -55,10 +55,15 @@ class Overview(Row):
         self.folders: dict[str, int] = data["folders"]
         self.entry_points = [Scope(row) for row in data["entry_points"]]
         self.central = [Scope(row) for row in data["central"]]
+        self.components: list[dict[str, Any]] = data["components"]
+        self.links: list[dict[str, Any]] = data["links"]
+        self.models: list[dict[str, Any]] = data["models"]
+        self.libraries: list[str] = data["libraries"]
 
     def __repr__(self) -> str:
         return (
             f"<overview languages={self.languages} folders={self.folders} "
+            f"components={[component['path'] for component in self.components]} "
             f"entry_points={self.entry_points} central={self.central}>"
         )
 

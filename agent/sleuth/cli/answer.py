@@ -5,10 +5,10 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 from rich.markdown import Markdown
-from rich.style import Style
 from rich.text import Text
 
-from sleuth.cli.terminal import console, plain
+from sleuth.cli.shortlist import shortlist_rows
+from sleuth.cli.terminal import console, file_style, plain
 from sleuth.judge.numbering import with_numbers
 from sleuth.judge.verdict import Citation, Verdict
 from sleuth.research.result import Result
@@ -26,12 +26,23 @@ def markdown(text: str) -> Markdown:
     return rendered
 
 
-def print_result(result: Result, root: Path | None, how_to_reply: str = "") -> None:
+def print_result(
+    result: Result, root: Path | None, how_to_reply: str = "", *, everything: bool = False
+) -> None:
+    """On a terminal, evidence is cut to one screen unless `everything` is asked for."""
     screen = console()
     root = None if result.revision else root  # its lines may not be those of the files
     if result.ask:
         _line(str(result.ask))
         _line("\n" + (how_to_reply or f"To go on: sleuth reply {result.run_id} NUMBER"), "dim")
+    elif result.shortlist and screen.is_terminal:
+        closing = [*result.notes, _account(result)]
+        used = 4 + sum(len(Text(note).wrap(screen, screen.width)) for note in closing)
+        _line("Evidence, not an answer", "bold")
+        height = None if everything else screen.height - used
+        more = "--all" if not how_to_reply else "sleuth ask --all"
+        for row in shortlist_rows(result.shortlist, root, screen, height, more):
+            screen.print(row, soft_wrap=True)
     elif result.answer is None:
         _line("Evidence, not an answer", "bold")
         for line in plain(result.evidence or "").split("\n"):
@@ -52,7 +63,7 @@ def print_result(result: Result, root: Path | None, how_to_reply: str = "") -> N
     if result.verdict:
         _print_verdict(result.verdict)
     for note in result.notes:
-        _line(note, "yellow")
+        screen.print(Text(plain(note), "yellow"), soft_wrap=not screen.is_terminal)
     _line(_account(result), "dim")
 
 
@@ -60,14 +71,9 @@ def _line(text: str, style: str = "") -> None:
     console().print(Text(plain(text), style), soft_wrap=True)
 
 
-def _link(root: Path | None, file: str) -> Style:
-    """A path with a label, as in `v2:a.py`, is of another tree and has no file here."""
-    return Style(color="cyan", link=(root / file).as_uri() if root and ":" not in file else None)
-
-
 def _evidence_line(line: str, root: Path | None) -> Text:
     if heading := _HEADING.match(line):
-        place = (heading[0].removeprefix("# "), _link(root, heading[1]))
+        place = (heading[0].removeprefix("# "), file_style(root, heading[1]))
         return Text.assemble("\n", place, (line[heading.end() :], "bold"))
     if number := _NUMBER.match(line):
         return Text.assemble((f"{number[0]:>6}", "dim"), line[number.end() :])
@@ -76,7 +82,7 @@ def _evidence_line(line: str, root: Path | None) -> Text:
 
 def _source(number: int, citation: Citation, root: Path | None) -> Text:
     text = Text(f"{f'[{number}]':>5} ")
-    style = _link(root, citation.file) if citation.file and citation.verified else ""
+    style = file_style(root, citation.file) if citation.file and citation.verified else ""
     text.append(plain(citation.label), style)
     if citation.cell or citation.page:
         text.append(f" cell {citation.cell}" if citation.cell else f" page {citation.page}")

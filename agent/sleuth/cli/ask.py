@@ -59,6 +59,9 @@ def ask(
     ] = None,
     include: Include = None,
     exclude: Exclude = None,
+    everything: Annotated[
+        bool, Option("--all", help="With no model, list the evidence past one screen.")
+    ] = False,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -85,7 +88,7 @@ def ask(
         out(str(result.ask))
         choice = typer.prompt("A number, or your own words")
         result = _watch(sleuth.stream_reply(result.run_id, choice), verbose)
-    _report(result, sleuth, as_json)
+    _report(result, sleuth, as_json, everything=everything)
 
 
 def reply(
@@ -112,13 +115,13 @@ def _watch(stream: "AsyncGenerator[Event, None]", verbose: bool) -> "Result":
     return asyncio.run(watch(stream, verbose=verbose))
 
 
-def _report(result: "Result", sleuth: Sleuth, as_json: bool) -> None:
+def _report(result: "Result", sleuth: Sleuth, as_json: bool, *, everything: bool = False) -> None:
     from sleuth.cli.answer import print_result
 
     if as_json:
         say_all(result.notes)
         out_json(result.model_dump(mode="json"))
     else:
-        print_result(result, sleuth.root)
+        print_result(result, sleuth.root, everything=everything)
     if result.model and result.answer is None and not result.ask:
         raise typer.Exit(1)

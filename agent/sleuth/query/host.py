@@ -56,7 +56,7 @@ class QueryHost:
         self.earlier = Evidence()
         """What earlier turns of a conversation showed, of files that are unchanged."""
         self._handles = Handles()
-        self._showings: list[Showing] = []
+        self.showings: list[Showing] = []
         self._ran: list[Run] = []
         self._begin_program()
 
@@ -99,7 +99,7 @@ class QueryHost:
         self._output += sorted(runs, key=lambda run: int(run.id[1:]))
         taken: set[object] = set()
         for other in others:
-            for showing in other._showings:
+            for showing in other.showings:
                 rows = [row for row in showing.rows if other._was_worth_reading(row)]
                 keys = [_identity(row, showing) for row in rows]
                 fresh = [row for row, key in zip(rows, keys, strict=True) if key not in taken]
@@ -176,7 +176,7 @@ class QueryHost:
         if sum(isinstance(item, Showing) for item in self._output) >= MAX_SHOWS:
             raise QueryError(f"A program may call show() {MAX_SHOWS} times. Pass it a list.")
         self._output.append(showing)
-        self._showings.append(showing)
+        self.showings.append(showing)
 
     def take(
         self,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from sleuth.errors import did_you_mean
 from sleuth.graph import Scope
@@ -71,6 +72,15 @@ def _inherited(
         if members := [s for s in namesakes if s.id in inside and s.name == parts[-1]]:
             return _ordered(members)
     return []
+
+
+def similar_names(snapshot: Snapshot, name: str) -> list[str]:
+    """What someone may have meant by a name that nothing has."""
+    last = _SEPARATOR.split(name)[-1] or name
+    if namesakes := snapshot.find(Selection(names=[last])):
+        return list(dict.fromkeys(map(local_name, _ordered(namesakes))))[:3]
+    similar = snapshot.match(query_terms(last), EVERYTHING, 50)
+    return get_close_matches(last, {scope.name for scope, _ in similar}, n=1, cutoff=0.7)
 
 
 def _hint(snapshot: Snapshot, name: str, namesakes: list[Scope]) -> str:

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from sleuth.graph import Certainty, Commit, EdgeKind, Entry, Import, Scope
 from sleuth.query.clipping import clip
 from sleuth.query.trees import Head
+
+if TYPE_CHECKING:
+    from sleuth.query.map.model import CodeMap
 
 _COMMAND_CHARS = 160
 _REPEAT_MARK = re.compile(r"#\d+")
@@ -94,6 +97,8 @@ class Overview:
     folders: dict[str, int]
     entry_points: list[Scope]
     central: list[Scope]
+    maps: "dict[str, CodeMap]"
+    """By the label of each tree. Their paths have no label."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,12 +150,15 @@ class Receipt:
         """Whether `rows` may be fewer than all there are, so that no tally of them is a total."""
         return not self.total_is_exact or len(self.rows) < self.total
 
-    def __str__(self) -> str:
+    def all_notes(self) -> list[str]:
         deferred, self.deferred = self.deferred, []
         self.notes += [note for write in deferred for note in write() if note not in self.notes]
+        return self.notes
+
+    def __str__(self) -> str:
         plural = "entries" if self.unit == "entry" else f"{self.unit}s"
         counted = f"{self.total} {self.unit if self.total == 1 else plural}"
-        return " ".join([f"[{self.id}] {self.plan} gave {counted}.", *self.notes])
+        return " ".join([f"[{self.id}] {self.plan} gave {counted}.", *self.all_notes()])
 
 
 @dataclass(frozen=True, slots=True)

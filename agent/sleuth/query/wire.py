@@ -4,6 +4,7 @@ from typing import Any
 
 from sleuth.graph import Import, Scope
 from sleuth.query.bounds import QueryError
+from sleuth.query.overview import map_fields
 from sleuth.query.rows import (
     Change,
     EntryPoint,
@@ -77,6 +78,7 @@ class Handles:
                     **_pick(row, "languages folders"),
                     "entry_points": [nested(scope) for scope in row.entry_points],
                     "central": [nested(scope) for scope in row.central],
+                    **map_fields(row),
                 }
 
 

@@ -13,6 +13,7 @@ from sleuth.query.host import QueryHost
 from sleuth.query.leads import follow_leads
 from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found, Hit, Receipt
+from sleuth.research.orientation import show_orientation
 from sleuth.research.relations import (
     CALLERS,
     CONSUMERS,
@@ -86,6 +87,8 @@ class _Opening:
         if self._focus.file:
             self._show_open_file(self._focus.file)
         texts = [text for text in texts if not self._answer_from_graph(text)]
+        if texts and not (self._where or self._focus.file or self._focus.attachments):
+            texts = [] if show_orientation(self._host, texts[0]) else texts
         if not (texts := texts + leads):
             return
         named = [self._show_named(name) for name in self._names(" ".join([question, *texts]))]

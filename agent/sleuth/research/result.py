@@ -9,6 +9,7 @@ from sleuth.judge.verdict import Citation, Verdict
 from sleuth.llm.usage import Usage
 from sleuth.query.rows import Found, scope_fields
 from sleuth.research.approach import AskBack
+from sleuth.research.shortlist import Shortlist
 
 
 class ContextScope(BaseModel):
@@ -48,6 +49,8 @@ class Result(BaseModel):
     context: list[ContextScope] = []
     evidence: str | None = None
     """The results of the opening query and of any round, where there is no answer."""
+    shortlist: Shortlist | None = Field(default=None, exclude=True)
+    """With no model, the evidence as a person is shown it."""
     iterations: int = 0
     usage: Usage = Usage()
     sandbox: str | None = None

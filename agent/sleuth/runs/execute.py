@@ -31,6 +31,7 @@ from sleuth.research.marking import marked
 from sleuth.research.opening import Focus
 from sleuth.research.question import Question
 from sleuth.research.result import ContextScope, Result
+from sleuth.research.shortlist import shortlist
 from sleuth.runs.checkpoint import checkpoint_of, continuation
 from sleuth.runs.debug import Stopwatch
 from sleuth.runs.learning import shown_note
@@ -149,6 +150,7 @@ class _Run:
         host, background = await in_thread(self._open, view, background)
         result = Result(question=self._text, revision=view.revision)
         if (models := await self._services.models()) is None:
+            result.shortlist = await in_thread(shortlist, host, self._text)
             result.evidence = await in_thread(host.take, EVIDENCE_CHARS, "", Relevance(self._text))
             self._emit(events.Results(round=0, text=result.evidence))
             self._notes += NO_MODEL

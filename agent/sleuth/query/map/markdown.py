@@ -6,18 +6,18 @@ from posixpath import join, normpath
 from urllib.parse import quote
 
 from sleuth.query.map.diagram import as_mermaid, label
-from sleuth.query.map.model import REASONS, ROOT, CodeMap, Component, Library, Link, Place, WayIn
+from sleuth.query.map.model import REASONS, CodeMap, Component, Library, Link, Place, WayIn
 
 _LISTED_LINKS = 5
 _LISTED_ENTRIES = 6
 _LISTED_FOLDERS = 12
-_KINDS = {
-    "main": "Programs",
-    "command": "Commands",
-    "route": "Routes",
-    "job": "Jobs",
-    "schedule": "Schedules",
-    "signal": "Signal receivers",
+ENTRY_KINDS = {
+    "main": "program",
+    "command": "command",
+    "route": "route",
+    "job": "job",
+    "schedule": "schedule",
+    "signal": "signal receiver",
 }
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!]")
 
@@ -39,6 +39,20 @@ def counted(number: int, noun: str) -> str:
 def some(texts: Sequence[str], most: int) -> str:
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def extent(found: CodeMap) -> str:
+    text = f"{counted(found.files, 'file')} with {counted(found.lines, 'line')}"
+    text += f", in {some([*found.languages], 4)}." if found.languages else "."
+    left_out = ", ".join(f"{REASONS[part.reason]} ({part.files:,})" for part in found.left_out)
+    return f"{text} Files that are left out: {left_out}." if left_out else text
+
+
+def entries_by_kind(found: CodeMap) -> Iterator[tuple[str, list[WayIn]]]:
+    """Under a title for each kind."""
+    for kind in dict.fromkeys([*ENTRY_KINDS, *(entry.kind for entry in found.entries)]):
+        if entries := [entry for entry in found.entries if entry.kind == kind]:
+            yield f"{ENTRY_KINDS.get(kind, kind).capitalize()}s", entries
 
 
 def sample(entries: Sequence[WayIn], most: int) -> list[WayIn]:
@@ -73,8 +87,8 @@ class _Document:
 
     def blocks(self) -> Iterator[str]:
         found = self._map
-        yield f"# Map of {code(found.name if found.path == ROOT else found.path)}"
-        yield self._extent()
+        yield f"# Map of {code(found.title)}"
+        yield extent(found)
         if not found.components:
             return
         yield f"```mermaid\n{as_mermaid(found)}\n```"
@@ -87,13 +101,6 @@ class _Document:
         yield from _section("Data models", models, found.models_found - len(models))
         libraries = [*map(self._library, found.libraries)]
         yield from _section("Outside libraries", libraries, found.libraries_found - len(libraries))
-
-    def _extent(self) -> str:
-        found = self._map
-        text = f"{counted(found.files, 'file')} with {counted(found.lines, 'line')}"
-        text += f", in {some([*found.languages], 4)}." if found.languages else "."
-        left_out = ", ".join(f"{REASONS[part.reason]} ({part.files:,})" for part in found.left_out)
-        return f"{text} Files that are left out: {left_out}." if left_out else text
 
     def _legend(self) -> str:
         links = self._map.links
@@ -148,13 +155,12 @@ class _Document:
         return f"{other} {counted(link.count, 'time')}, as for {example}."
 
     def _entries(self) -> Iterator[str]:
-        for kind in dict.fromkeys([*_KINDS, *(entry.kind for entry in self._map.entries)]):
-            if entries := [entry for entry in self._map.entries if entry.kind == kind]:
-                lines = [f"**{_KINDS.get(kind, kind)}** ({len(entries):,})"]
-                lines += map(self._entry, sample(entries, _LISTED_ENTRIES))
-                if (more := len(entries) - _LISTED_ENTRIES) > 0:
-                    lines.append(f"and {more:,} more, which `sleuth map --json` lists")
-                yield "\n  - ".join(lines)
+        for title, entries in entries_by_kind(self._map):
+            lines = [f"**{title}** ({len(entries):,})"]
+            lines += map(self._entry, sample(entries, _LISTED_ENTRIES))
+            if (more := len(entries) - _LISTED_ENTRIES) > 0:
+                lines.append(f"and {more:,} more, which `sleuth map --json` lists")
+            yield "\n  - ".join(lines)
 
     def _entry(self, entry: WayIn) -> str:
         handler = handler_name(entry)

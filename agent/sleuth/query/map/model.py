@@ -43,7 +43,7 @@ class Component(_Record):
     """A file belongs to the component with the longest path that holds it."""
 
     path: str
-    name: str = Field(description="The shortest end of the path that tells it from the others.")
+    name: str = Field(description="A short name that tells it from the others.")
     kind: Literal["folder", "file", "rest"] = Field(
         description="`rest` is the lesser part of a folder, most of which is other components."
     )
@@ -112,6 +112,10 @@ class CodeMap(_Record):
     reading: list[Place]
     left_out: list[LeftOut] = Field(description="Indexed files that are in no component.")
     notes: list[str] = []
+
+    @property
+    def title(self) -> str:
+        return self.name if self.path == ROOT else self.path
 
     def markdown(self, root: str = "") -> str:
         """`root` is the way from where the text will be kept to the repository's root."""

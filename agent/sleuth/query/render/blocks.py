@@ -1,7 +1,7 @@
 """Which lines stand for a row: a few when room is short, and the rest when it is not."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -10,6 +10,7 @@ from sleuth.query.clipping import clip
 from sleuth.query.corpus import Corpus
 from sleuth.query.external import is_external
 from sleuth.query.open_trees import ATTACHMENT
+from sleuth.query.overview import describe_overview
 from sleuth.query.rows import (
     Change,
     EntryPoint,
@@ -132,12 +133,7 @@ def summarise(row: Row) -> str:
         case Import():
             return f"{row.file}:{row.line} imports {row.module} ({row.origin})"
         case Overview():
-            return (
-                f"Files by language: {counts(row.languages)}\n"
-                f"Files by folder: {counts(row.folders)}\n"
-                f"Entry points, guessed from names: {_places(row.entry_points)}\n"
-                f"Most used: {_places(row.central)}"
-            )
+            return describe_overview(row)
         case str():
             return row
 
@@ -204,14 +200,10 @@ def _hop_block(found: Found, corpus: Corpus) -> Block:
         title = f"{local_name(via.scope)} calls {local_name(scope)}" + (marks and f" ({marks})")
         block = Block(title, via.file, brief=[via.lines[0]], scope=via.scope)
     else:
-        line = _definition_line(scope, corpus.lines(scope.file))
+        line = definition_line(scope, corpus.lines(scope.file))
         block = Block(f"{scope.kind} {local_name(scope)}", scope.file, brief=[line], scope=scope)
     block.is_one_line, block.score = True, found.score
     return block
-
-
-def _places(scopes: Iterable[Scope]) -> str:
-    return ", ".join(f"{local_name(scope)} ({scope.file})" for scope in scopes) or "none"
 
 
 def _within(corpus: Corpus, file: str, start: int, end: int) -> list[int]:
@@ -258,7 +250,7 @@ def _body(block: Block, scope: Scope, corpus: Corpus) -> list[int]:
     if scope.kind == "module":
         notice = _licence_lines(lines)
         own = [line for line in own if line > notice]
-    heads = [_definition_line(child, lines) for child in children if not child.is_stub]
+    heads = [definition_line(child, lines) for child in children if not child.is_stub]
     if scope.kind == "section":
         return own + heads
     short = [child for child in children if child.end_line - child.start_line < _SHORT_MEMBER]
@@ -273,7 +265,7 @@ def _licence_lines(lines: list[str]) -> int:
     return len(opening) if any(map(_LEGAL.search, opening)) else 0
 
 
-def _definition_line(scope: Scope, lines: list[str]) -> int:
+def definition_line(scope: Scope, lines: list[str]) -> int:
     """The line that names the scope, past its decorators and doc comment."""
     doc_start, doc_end = scope.doc_lines or (0, 0)
     for number in range(scope.start_line, min(scope.end_line, len(lines)) + 1):
@@ -290,7 +282,7 @@ def _header(scope: Scope, lines: list[str]) -> list[int]:
         return []
     if scope.kind == "section":
         return [scope.start_line]
-    first = last = _definition_line(scope, lines)
+    first = last = definition_line(scope, lines)
     opened = lines[first - 1].count("(") - lines[first - 1].count(")")
     while opened > 0 and last < min(scope.end_line, len(lines), first + 3):
         opened += lines[last].count("(") - lines[last].count(")")

@@ -1,0 +1,68 @@
+"""Opens a question about the repository as a whole with its map, which no search could find."""
+
+import re
+
+from sleuth.query import plans
+from sleuth.query.host import QueryHost
+from sleuth.query.render.page import Showing
+from sleuth.query.rows import Overview
+from sleuth.store.protocol import Selection
+from sleuth.words import STOP_WORDS, words
+
+_INTRODUCTION_LINES = 30
+_NOT_PROSE = re.compile(r"\s*(?:<\w|\[?!\[|[-*] \[.*\]\(#)")
+"""HTML, a picture or a table of contents."""
+_ENTRIES = 20
+
+_WHOLE = r"(?:this|the) (?:code ?base|repo(?:sitory)?|project|code|app(?:lication)?|system|library)"
+_ENTRY_POINTS = re.compile(r"\bentry.?points\b|\bways in\b|\bpoints d.entrée", re.IGNORECASE)
+_ORIENTING = re.compile(
+    r"\b(?:architectur(?:e|al)|big picture|fits? together|(?:overview|tour) of|^overview"
+    r"|(?:an|high.level|quick|brief|short|general|project) overview"
+    r"|(?:main|major|key|core|top.level) (?:components|parts|modules|packages|subsystems|pieces)"
+    r"|where (?:do|should|would|to)(?: \w+){0,2} (?:start|begin)(?: reading)?"
+    rf"|{_WHOLE}(?: is)? (?:organi[sz]ed|structured|laid out|structure|layout|work)"
+    rf"|(?:structure|layout|organi[sz]ation|map) of {_WHOLE}"
+    rf"|(?:what(?:'s| is| does)|explain|describe|summari[sz]e) {_WHOLE}(?= ?(?:do|for|about|\W|$))"
+    r"|what(?:'s| is) this(?=\s*(?:[,.?]|$))"
+    r"|(?:code|projet|dépôt) est-il (?:organisé|structuré)|vue d.ensemble)\b",
+    re.IGNORECASE,
+)
+_GENERAL = frozenset(
+    words(
+        "code codebase base repo repository project app application system library overall whole "
+        "give explain describe show tell please s new here everything things work works called "
+        "high level "
+        "call depend other relate comment ce quels quelle sont est les l et qu appellent ils du"
+    )
+)
+
+
+def show_orientation(host: QueryHost, question: str) -> bool:
+    """Show the map if the question calls for it. True if it asks about nothing more particular."""
+    wants_entries = _ENTRY_POINTS.search(question)
+    rest, asked = _ORIENTING.subn(" ", _ENTRY_POINTS.sub(" ", question))
+    if not (asked or wants_entries):
+        return False
+    receipt = host.look_up(plans.Overview())
+    host.show(Showing(receipt.rows, [receipt]))
+    if wants_entries:
+        entries = host.look_up(plans.Entries())
+        step = max(1, len(entries.rows) // _ENTRIES)
+        host.show(Showing(entries.rows[::step][:_ENTRIES], [entries]))
+    [overview] = receipt.rows
+    assert isinstance(overview, Overview)
+    found = overview.maps[""]
+    documents = [place.file for place in found.reading if place.kind in ("readme", "design")]
+    sections = host.corpus.snapshot.find(Selection(files=documents[:1], kinds=["section"]))
+    project = words(sections[0].name) if sections else []
+    if set(words(rest)) - STOP_WORDS - _GENERAL - set(project):
+        return False
+    for path in documents[:2] if asked else ():
+        start = next((s.start_line for s in sections if s.file == path), 1)  # past the badges
+        lines = host.corpus.lines(path)[start - 1 : start - 1 + _INTRODUCTION_LINES]
+        ends = (at for at, line in enumerate(lines) if at > 2 and _NOT_PROSE.match(line))
+        if length := next(ends, len(lines)):
+            read = host.look_up(plans.Read(file=path, start=start, end=start + length - 1))
+            host.show(Showing(read.rows, [read]))
+    return bool(found.components)
