@@ -1,6 +1,6 @@
 """Measures how the index grows with the code. Linux only.
 
-    python eval/speed/growth.py
+    python -m eval.speed.growth
 
 N classes each implement and call one interface method, so N² calls are possible. Ten times the
 classes should cost about ten times the time and memory, or less. Then each language is indexed at
@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from indexing import SETTLE_SECONDS, Run, Tool, print_head, print_row, print_times, sleuth
+from eval.speed.indexing import SETTLE_SECONDS, Run, Tool, print_head, print_row, print_times, sleuth
 
 
 class Sample(NamedTuple):

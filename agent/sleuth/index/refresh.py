@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,12 +62,16 @@ def refresh(
         waited = True
         report("waiting", 0, 0)
 
+    from sleuth.index.nearest import leave_sample
+
     with store.turn(on_wait):
         if waited:
             listing = _list(repository, settings)
-        _start_from_a_revision(store)
         (store.folder / "root").write_bytes(os.fsencode(repository.root))  # for pruning
-        return _write(store, repository.root, listing, report, rebuild)
+        refreshed = None if rebuild else _from_nearest(store, repository, settings, listing, report)
+        refreshed = refreshed or _write(store, repository.root, listing, report, rebuild)
+        leave_sample(store, settings.tenant)
+        return refreshed
 
 
 @contextmanager
@@ -83,14 +87,6 @@ def snapshot_of(
                 _write(store, root, listing, progress, rebuild=False)
             snapshot = stack.enter_context(store.snapshot())
         yield snapshot
-
-
-def _start_from_a_revision(store: SqliteStore) -> None:
-    """After `--rev` or `impact` alone, most files of the working tree are already parsed."""
-    if not (store.folder / "current").exists():
-        for current in islice(store.folder.glob("versions/*/current"), 1):
-            with suppress(CorruptIndexError):
-                store.copy_from(SqliteStore(current.parent, CONTENT_VERSION))
 
 
 def store_of(repository: Repository, settings: "Settings") -> SqliteStore:
@@ -120,6 +116,33 @@ def _is_fresh(store: SqliteStore, listing: Listing) -> bool:
         return not compare(listing, store.manifest())
     except CorruptIndexError:
         return False
+
+
+def _from_nearest(
+    store: SqliteStore,
+    repository: Repository,
+    settings: "Settings",
+    listing: Listing,
+    report: Progress,
+) -> Refreshed | None:
+    """A first index begins as a copy of another checkout's or revision's, if one is near enough."""
+    from sleuth.index.nearest import checksum_on_disk, nearest_index
+    from sleuth.index.update import apply
+
+    if store.exists():
+        return None
+    checksum = cache(partial(checksum_on_disk, listing))
+    if (start := nearest_index(store, settings, listing.files, checksum)) is None:
+        return None
+    with suppress(CorruptIndexError), store.build(start) as writer:
+        known = writer.manifest()
+        for path, found in listing.files.items():
+            if (entry := known.get(path)) and entry.checksum and entry.checksum == checksum(path):
+                known[path] = entry._replace(stamp=found.stamp)
+                writer.put_entry(path, known[path])
+        parsed, _ = apply(compare(listing, known), writer, repository.root, report)
+        return Refreshed(store, parsed, notes=tuple(listing.notes))
+    return None
 
 
 def _write(

@@ -16,6 +16,7 @@ from sleuth.index.changes import Changes, nothing_to_index
 from sleuth.index.choice import choose
 from sleuth.index.detect import refusal_by_name
 from sleuth.index.listing import Found, Listing
+from sleuth.index.nearest import leave_sample, nearest_index
 from sleuth.index.refresh import Progress, store_of
 from sleuth.index.repository import Repository
 from sleuth.index.revisions import PARTIAL_CURE, Revisions, Version
@@ -100,23 +101,25 @@ class VersionIndexes:
         progress: Progress,
         rebuild: bool,
     ) -> int:
-        known = {} if rebuild else _manifest(store) or self._start_from_nearest(store, listing)
+        known = {} if rebuild else _manifest(store)
+        start = None if known or rebuild else self._nearest(store, listing)
         with TemporaryDirectory(dir=store.folder) as scratch:
-            changes = self._changes(version, listing, known, Path(scratch))
-            if not changes:
+            changes = self._changes(version, listing, known, Path(scratch)) if known else None
+            if known and not changes:
                 return 0
             from sleuth.index.update import apply
 
-            with store.update() if known else store.build() as writer:
-                return apply(changes, writer, self._repository.root, progress)[0]
+            with store.update() if known else store.build(start) as writer:
+                changes = changes or self._changes(
+                    version, listing, writer.manifest(), Path(scratch)
+                )
+                parsed, _ = apply(changes, writer, self._repository.root, progress)
+        leave_sample(store, self._settings.tenant)
+        return parsed
 
-    def _start_from_nearest(self, store: SqliteStore, listing: Listing) -> Mapping[str, Entry]:
-        others = [self._working, *(SqliteStore(at, CONTENT_VERSION) for at in self._by_use())]
-        shared = [len(listing.files) - len(_differing(listing, _manifest(one))) for one in others]
-        if max(shared) < len(listing.files) / 2:  # replacing a file costs more than adding one
-            return {}
-        store.copy_from(others[shared.index(max(shared))])
-        return store.manifest()
+    def _nearest(self, store: SqliteStore, listing: Listing) -> SqliteStore | None:
+        blobs = {path: found.stamp for path, found in listing.files.items()}
+        return nearest_index(store, self._settings, blobs, blobs.__getitem__, also=[self._working])
 
     def _changes(
         self, version: Version, listing: Listing, known: Mapping[str, Entry], scratch: Path

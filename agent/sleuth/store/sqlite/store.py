@@ -32,13 +32,17 @@ class SqliteStore:
     def __init__(self, folder: Path, content_version: str = "") -> None:
         """`content_version` names the code that fills the store. No other's index is read."""
         self.folder = folder.absolute()
-        self._format = f"{SCHEMA_VERSION}/{DOCUMENTS_VERSION}/{content_version}"
+        self.content_version = content_version
+        self.format = f"{SCHEMA_VERSION}/{DOCUMENTS_VERSION}/{content_version}"
 
     @contextmanager
     def snapshot(self) -> Iterator[SqliteSnapshot]:
         snapshot = SqliteSnapshot(self._begin("BEGIN"), self.folder)
         with closing(snapshot):
             yield snapshot
+
+    def exists(self) -> bool:
+        return (self.folder / "current").exists()
 
     def manifest(self) -> dict[str, Entry]:
         with explained(self.folder), closing(self._begin("BEGIN")) as connection:
@@ -63,17 +67,21 @@ class SqliteStore:
             connection.execute("COMMIT")
 
     @contextmanager
-    def build(self) -> Iterator[Writer]:
-        """Fill an empty index, which takes the place of the old one once it is whole."""
+    def build(self, start: "SqliteStore | None" = None) -> Iterator[Writer]:
+        """Fill an empty index, or a copy of `start`. It takes the old one's place once whole."""
         path = self.folder / f"{os.urandom(8).hex()}.sqlite"
         try:
             with explained(self.folder), closing(_connect(path, "rwc")) as connection:
                 connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = OFF")
+                if start:
+                    start._copy_into(connection)
                 connection.execute("BEGIN")
-                for statement in TABLES:
-                    connection.execute(statement)
-                connection.execute("INSERT INTO meta VALUES ('format', ?)", (self._format,))
-                writer = Writer(connection, is_new=True)
+                if not start:
+                    for statement in TABLES:
+                        connection.execute(statement)
+                    connection.execute("INSERT INTO meta VALUES ('format', ?)", (self.format,))
+                writer = Writer(connection, is_new=not start)
+                writer.mark_changed()
                 yield writer
                 writer.finish()
                 connection.execute("COMMIT")
@@ -82,20 +90,10 @@ class SqliteStore:
         finally:
             self._sweep()
 
-    def copy_from(self, other: "SqliteStore") -> None:
-        """Take one state of another index, to be updated from there. It belongs inside `turn`."""
-        path = self.folder / f"{os.urandom(8).hex()}.sqlite"
-        try:
-            with (
-                explained(self.folder),
-                closing(other._begin("BEGIN")) as source,
-                closing(_connect(path, "rwc")) as copy,
-            ):
-                copy.execute("PRAGMA journal_mode = OFF")
-                source.backup(copy)
-            self._point_at(path)
-        finally:
-            self._sweep()
+    def _copy_into(self, copy: sqlite3.Connection) -> None:
+        with closing(self._begin("BEGIN")) as source:
+            source.backup(copy)
+        copy.execute("PRAGMA journal_mode = OFF")  # the copy has taken on the source's
 
     def _begin(self, statement: str) -> sqlite3.Connection:
         """Open the current database, in a transaction whose view is already fixed."""
@@ -116,7 +114,7 @@ class SqliteStore:
         try:
             connection.execute(statement)
             found = connection.execute("SELECT value FROM meta WHERE key = 'format'").fetchone()
-            if found != (self._format,):
+            if found != (self.format,):
                 raise OtherFormatError
         except BaseException:
             connection.close()

@@ -43,7 +43,8 @@ class Writer:
         """A new database gets each index once its table is full, which is faster."""
         self._db = connection
         self._node = cache(node)
-        self._is_new = self._changed = is_new
+        self._is_new = is_new
+        self._changed = False
         self._counts = {"files": 0, "scopes": 0, "edges": 0}
         self._counts.update(
             connection.execute("SELECT * FROM meta WHERE key IN ('files', 'scopes', 'edges')")
@@ -54,6 +55,9 @@ class Writer:
     @property
     def file_count(self) -> int:
         return self._counts["files"]
+
+    def manifest(self) -> dict[str, Entry]:
+        return read_manifest(self._db)
 
     def put_entry(self, path: str, entry: Entry) -> None:
         self._db.execute("INSERT OR REPLACE INTO manifest VALUES (?, ?, ?, ?, ?)", (path, *entry))
