@@ -22,6 +22,8 @@ Certainty = Literal["resolved", "dispatch", "candidate"]
 Origin = Literal["internal", "stdlib", "external", "unresolved"]
 """`unresolved` is neither found in the repository, nor declared, nor in the standard library."""
 EntryKind = Literal["route", "job", "schedule", "signal", "command", "main"]
+WRAPPER_RULE = "python.decorator"
+"""Marks the edge from a call of a decorated function to the wrapper that runs first."""
 
 
 class Scope(Struct, frozen=True, gc=False):

@@ -16,8 +16,8 @@ from sleuth import Sleuth
 from sleuth.graph import Scope
 from sleuth.index.version import CONTENT_VERSION
 from sleuth.query.bounds import Deadline
-from sleuth.query.reach import tests_reaching
 from sleuth.query.rows import Notes
+from sleuth.query.tested import tests_reaching
 from sleuth.store.protocol import Selection, Snapshot
 from sleuth.store.sqlite.store import SqliteStore
 

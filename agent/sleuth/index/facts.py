@@ -45,6 +45,10 @@ LITERAL: Final = 256
 """An object literal: code inside it cannot name its members bare."""
 PARTIAL: Final = 512
 """One of several parts of a class, each in the same package or class."""
+OF_INSTANCE: Final = 1024
+"""A variable that only methods assign, through their receiver."""
+MAY_DESCRIBE: Final = 2048
+"""A class's variable that holds the result of a call, and so perhaps an object with a GET."""
 
 # Members that no source can name.
 INIT: Final = "<init>"
@@ -59,6 +63,14 @@ AWAIT: Final = "<await>"
 """What gives the result of awaiting an instance."""
 ENTER: Final = "<enter>"
 """What gives the value that a block which manages an instance is handed."""
+GET: Final = "<get>"
+"""What runs when a class's variable that holds an instance is read."""
+CLASS_OF: Final = "<type>"
+"""The class of an instance."""
+WRAPPER: Final = "<wrapper>"
+"""The inner functions that a function returns. If it is a decorator, they wrap its argument."""
+COMPUTED: Final = "<computed>"
+"""Signatures such as `visit_*`, each for the methods that a class picks by a computed name."""
 WHOLE: Final = "<whole>"
 """The value that a module exports in place of itself."""
 FIXTURES: Final = "<fixtures>"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Protocol
 
-from sleuth.graph import Edge, Scope
+from sleuth.graph import WRAPPER_RULE, Edge, Scope
 
 Link = tuple[Edge, Scope]
 """An edge, with the scope at its far end."""
@@ -25,14 +25,21 @@ class Downwards:
         self._start = set(start)
         self._met = set(self._start)
         self._waiting: dict[str, list[Scope]] = defaultdict(list)
+        self._wrappers: set[str] = set()
+        """What one of these wraps was reached by the same call, and the rest is not reached."""
 
     def admitted(self, links: list[Link], near: dict[str, Scope]) -> list[Link]:
         kept = []
         for edge, far in links:
-            if not edge.passed_by or edge.passed_by in self._met or edge.source in self._start:
+            if not edge.passed_by or edge.source in self._start:
+                kept.append((edge, far))
+            elif edge.source in self._wrappers:
+                continue
+            elif edge.passed_by in self._met:
                 kept.append((edge, far))
             else:
                 self._waiting[edge.passed_by].append(near[edge.source])
+        self._wrappers.update(far.id for edge, far in kept if edge.rule == WRAPPER_RULE)
         return kept
 
     def reopened(self, links: list[Link]) -> list[Scope]:
@@ -48,6 +55,8 @@ class Upwards:
         self._passers: dict[str, set[str]] = defaultdict(set)
 
     def admitted(self, links: list[Link], near: dict[str, Scope]) -> list[Link]:
+        # Whoever reaches a function through its wrapper has an edge to the function too.
+        links = [(e, far) for e, far in links if e.rule != WRAPPER_RULE or e.target in self._open]
         # Where no passer calls the helper itself, the function came by a way that is not known.
         narrowed = {
             edge.target

@@ -45,7 +45,7 @@ _PLAIN_DECORATORS = re.compile(
     r"|(?:async)?contextmanager|dataclass|overload|[Dd]eprecated|SuppressWarnings|Nullable"
     r"|inline|derive|allow|must_use|cfg\w*|doc"
 )
-_HARMLESS_BASES = ("object", "ABC", "Generic", "Protocol")
+HARMLESS_BASES = ("object", "ABC", "Generic", "Protocol")
 _UNREAD_FOLDERS = ("left out by", "cannot be read", "submodule")
 
 
@@ -119,11 +119,15 @@ def _registered(corpus: Corpus, scopes: Sequence[Scope]) -> Iterator[str]:
         yield f"It handles {_some(f'the {e.kind} {e.name} ({e.file}:{e.line})' for e in entries)}."
 
 
+def is_called_implicitly(scope: Scope) -> bool:
+    pattern = _IMPLICIT.get(family_of(scope.language), "")
+    return scope.kind in ("function", "method") and bool(re.fullmatch(pattern, scope.name))
+
+
 def _called_for_it(corpus: Corpus, scope: Scope, clock: Deadline) -> Iterator[str]:
     """The ways in which code that is not in the repository may call it."""
     name = local_name(scope)
-    is_function = scope.kind in ("function", "method")
-    if is_function and re.fullmatch(_IMPLICIT.get(family_of(scope.language), ""), scope.name):
+    if is_called_implicitly(scope):
         yield f"The language may call {name} without naming it."
     heads = [decorator.partition("(")[0] for decorator in scope.decorators]
     if marks := [f"@{h}" for h in heads if not _PLAIN_DECORATORS.fullmatch(h.rpartition(".")[2])]:
@@ -136,7 +140,7 @@ def _called_for_it(corpus: Corpus, scope: Scope, clock: Deadline) -> Iterator[st
         owners = [f.scope for f in Walk(snapshot, RELATIONS["parent"], clock).reach([scope], 1)]
     classes = [owner for owner in owners if owner.kind in (*CLASS_KINDS, "type")]
     bases = [f.scope for f in Walk(snapshot, RELATIONS["bases"], clock).reach(classes, MAX_DEPTH)]
-    outside = [b.qualified_name for b in bases if is_external(b) and b.name not in _HARMLESS_BASES]
+    outside = [b.qualified_name for b in bases if is_external(b) and b.name not in HARMLESS_BASES]
     sites = snapshot.sites_in([owner.id for owner in classes + bases])
     if outside := outside + [site.name for site in sites if site.kind == "inherits"]:
         who = name if scope.kind in CLASS_KINDS else f"The class of {name}"

@@ -17,9 +17,9 @@ from sleuth.query.corpus import Corpus
 from sleuth.query.external import external_by_id, find_external, is_external
 from sleuth.query.filters import Condition, admitted, select
 from sleuth.query.naming import find_named
-from sleuth.query.reach import tests_reaching
 from sleuth.query.rows import Found, Notes
 from sleuth.query.search import Ranked, search
+from sleuth.query.tested import tests_reaching
 from sleuth.query.text import scope_at
 from sleuth.query.traversal import RELATIONS, USES, Walk
 from sleuth.store.protocol import Selection

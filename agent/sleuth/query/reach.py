@@ -1,23 +1,15 @@
-"""`path` and `tests`: questions about what reaches what."""
+"""`path`: a shortest chain of calls."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from sleuth.graph import Scope
 from sleuth.query.bounds import Deadline
 from sleuth.query.external import is_external
-from sleuth.query.rows import Found, Notes, local_name
-from sleuth.query.traversal import RELATIONS, Relation, Walk
+from sleuth.query.rows import Found, Notes
+from sleuth.query.traversal import RELATIONS, Walk
 from sleuth.store.protocol import Selection, Snapshot
-from sleuth.words import words
 
 PATH_DEPTH = 20
-TEST_DEPTH = 6
-
-_TEST_NAME = re.compile(r"test|benchmark|fuzz|example", re.IGNORECASE)
-_TEST_MARK = re.compile(r"test|\bfact\b|\btheory\b", re.IGNORECASE)
-_TEST_CALL = re.compile(r"\s*(it|test|specify|scenario|TEST(_[A-Z]+)?)\b")
 
 
 def shortest_chain(
@@ -68,48 +60,3 @@ def _numbered(calls: list[Found]) -> list[Found]:
     for depth, found in enumerate(calls, 1):
         hops.append(Found(found.scope, 0.8, (replace(found.vias[0], depth=depth),), is_hop=True))
     return hops
-
-
-def tests_reaching(
-    snapshot: Snapshot, start: Sequence[Scope], clock: Deadline, notes: Notes
-) -> list[Found]:
-    """Nearest first. A function nested in a test counts as that test."""
-    walk = Walk(snapshot, Relation(("calls", "references"), inbound=True), clock)
-    pending = [found for found in walk.reach(start, TEST_DEPTH) if found.scope.is_test]
-    tests: dict[str, Found] = {}
-    while pending:
-        for found in pending:
-            if _is_test_case(found.scope):
-                tests.setdefault(found.scope.id, found)
-        inner = [found for found in pending if found.scope.id not in tests]
-        ids = {found.scope.parent_id for found in inner if found.scope.parent_id}
-        parents = {scope.id: scope for scope in snapshot.find(Selection(ids=ids))}
-        pending = [replace(f, scope=parents[id]) for f in inner if (id := f.scope.parent_id)]
-    notes.append(
-        "Nearest first, by the graph and not by running them: a test here may never run it, "
-        "and one that reaches it with no edge is missing."
-    )
-    walk.report(notes)
-    subjects = {word for scope in start for word in _subject(scope)}
-    return sorted(tests.values(), key=lambda found: _distance(found, subjects))
-
-
-def _distance(test: Found, subjects: set[str]) -> tuple[int, bool, bool, int]:
-    """Fewer hops; then a sure way; then a call before a mere use; then a name like the code's."""
-    via = test.vias[0]
-    shared = subjects & _subject(test.scope)
-    return via.depth, via.certainty != "resolved", via.kind != "calls", -len(shared)
-
-
-def _subject(scope: Scope) -> set[str]:
-    stem = scope.file.rpartition("/")[2].partition(".")[0]
-    return set(words(f"{stem} {local_name(scope)}".replace("_", " ")))
-
-
-def _is_test_case(scope: Scope) -> bool:
-    marks = [decorator.partition("(")[0].rpartition(".")[2] for decorator in scope.decorators]
-    return scope.kind in ("function", "method") and bool(
-        _TEST_NAME.match(scope.name)
-        or _TEST_CALL.match(scope.signature)
-        or any(map(_TEST_MARK.search, marks))
-    )

@@ -74,7 +74,7 @@ class Walk:
         for level in range(1, depth + 1):
             self._clock.check()
             near = {scope.id: scope for scope in frontier}
-            admitted = callbacks.admitted(self._links(near), near)
+            admitted = callbacks.admitted(self.links(near), near)
             links = [link for link in admitted if link[1].id not in reached]
             found = self._group(links, near, certainty, level)
             if len(reached) + len(found) > MAX_REACHED:
@@ -107,7 +107,8 @@ class Walk:
             return list(start)
         return [*start, *(member for _, member in self._children(classes))]
 
-    def _links(self, near: dict[str, Scope]) -> list[Link]:
+    def links(self, near: dict[str, Scope]) -> list[Link]:
+        """One hop from these scopes."""
         kinds, inbound = self._relation.kinds, self._relation.inbound
         if not near:
             return []

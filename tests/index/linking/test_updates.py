@@ -36,7 +36,7 @@ SCRIPT = [
     "new {N}({O}).{P}()",
 ]
 FRAMEWORK_FILES = ["a.py", "b.py", "c.py", "p/settings.py", "tests/test_a.py", "a.ts"]
-PRELUDE = """import celery, fastapi, requests
+PRELUDE = """import celery, fastapi, requests, typing
 from django import conf, dispatch, urls
 """
 FRAMEWORK = [
@@ -52,6 +52,10 @@ FRAMEWORK = [
     "{N}.connect({O}{O}); {P}.send()",
     "@celery.shared_task\ndef {N}{N}(): {O}{O}.delay(); conf.settings.{P}; '{M}.{P}{P}'",
     "INSTALLED_APPS = []",
+    "class Msg: ...\nHook = typing.Callable[[Msg], None]",
+    "def {N}{N}(m: Msg) -> None: ...\nhooks = [{N}{N}]",
+    "def run(hook: Hook): hook(1)",
+    "def {O}(x):\n    def inner(): x()\n    return inner\n@{O}\ndef {P}{P}(): {N}{N}()",
 ]
 CONFIGS = {
     "tsconfig.json": ['{"compilerOptions": {"paths": {"lib": ["a"]}}}', '{"extends": 1', "{}"],
@@ -121,12 +125,16 @@ def test_framework_edges_and_entries_equal_a_cold_build():
             assert project.links == cold.links
             assert project.dangling() == []
             rules |= {edge.rule for edge in project.edges}
+            if any(e.certainty == "dispatch" and not e.rule for e in project.edges):
+                rules.add("function type")
     assert rules >= {
         "fetch",
         "requests.request",
         "celery.delay",
         "django.signal",
         "django.settings",
+        "python.decorator",
+        "function type",
     }
 
 

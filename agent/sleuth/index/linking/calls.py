@@ -30,6 +30,34 @@ class Calls(Part):
         """Whether a member of an outside type may be the repository's after all."""
         return False
 
+    def getters(self, variable: Value) -> Values:
+        """What reading a variable runs, if it holds a descriptor."""
+        if not self.definition(variable).flags & f.MAY_DESCRIBE:
+            return ()
+        held = self.result_of(variable.file, variable.index)
+        found = union([self.member(x, f.GET) for x in held if x.kind in v.INSTANCES])
+        return tuple(method for method in found if method.kind == v.FUNCTION)
+
+    # For `indirect`. A key is empty if there is none.
+
+    def wrappers(self, function: Value) -> Values:
+        """What a function's decorators have put in its place."""
+        return ()
+
+    def named_type(self, signature: Value) -> str:
+        """The key of the functions that a call of this signature may run."""
+        return ""
+
+    def function_type(self, function: Value) -> str:
+        """The key of a function that is used as a value."""
+        return ""
+
+    def offered_by(self, cls: Value) -> Iterator[tuple[str, Value]]:
+        """The methods of a class that a call may reach without naming them, each with its key."""
+        return iter(())
+
+    # Overloads and arguments
+
     def choose(self, functions: Values, call: f.Call) -> Values:
         """Of the overloads of one name, those that the call fits. Stubs yield to the rest."""
         if len(functions) < 2:
@@ -77,6 +105,8 @@ class Calls(Part):
         if call.keywords:
             named = dict(zip(call.keywords, call.arguments[positional:], strict=True))
             yield from ((n, named[p.name]) for n, p in enumerate(parameters) if p.name in named)
+
+    # Results
 
     def call_result(self, file: str, call: f.Call) -> Values:
         callees = self.concrete(self.evaluate(file, call.callee))

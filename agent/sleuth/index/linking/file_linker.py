@@ -54,7 +54,8 @@ class FileLinker:
                     self._link_class(index)
         for module, line in dict.fromkeys(facts.imports):
             self._imports.append(Import(module, path, line, resolver.names.origin(path, module)))
-        if posts := self._rules.first_pass(uses, plain):
+        self.uses.indirect.place(uses)
+        if posts := [*self._rules.first_pass(uses, plain), *self.uses.indirect.posts]:
             self.uses.posts[REGISTRY] = dict.fromkeys(posts)
         self._keep(resolver.memo.reads)
 
@@ -101,6 +102,7 @@ class FileLinker:
                 self._edges[edge] = (*receivers, receiver)
 
     def _link_class(self, index: int) -> None:
+        self.uses.indirect.defined(index)
         for finding in inheritance(self.resolver, self.path, index):
             if isinstance(finding, Edge):
                 self._add(finding)
@@ -112,11 +114,11 @@ class FileLinker:
 
     def second_pass(self, boards: Boards) -> Links:
         reads = self._follow_arguments(boards) if self._open else set()
-        rules = self._rules
-        self._keep(reads | rules.second_pass(boards))
+        rules, indirect = self._rules, self.uses.indirect
+        self._keep(reads | rules.second_pass(boards) | indirect.second_pass(boards, self._edges))
         sites = [s for s in self._sites if (s.source, s.name, s.line) not in rules.explained]
         edges = [structs.replace(e, receivers=of) if of else e for e, of in self._edges.items()]
-        edges += rules.edges
+        edges += [*indirect.edges, *rules.edges]
         return Links(self.path, edges, sites, self._imports, [*rules.externals], [*rules.entries])
 
     def _follow_arguments(self, boards: Boards) -> Reads:

@@ -5,6 +5,7 @@ from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import Passed, Post
+from sleuth.index.linking.indirect import IndirectCalls
 from sleuth.index.linking.memo import TooDeepError
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value
@@ -31,6 +32,7 @@ class Uses:
         self.passed: dict[tuple[int, int], dict[Value, None]] = {}
         """By function and position, what reaches this file's parameters."""
         self.may_post = True
+        self.indirect = IndirectCalls(path, resolver)
         self.handed: dict[int, dict[tuple[str, str], None]] = {}
         """By call, the file of each function that it runs, with each function that it passes."""
         self.misfits: set[tuple[int, str]] = set()
@@ -89,6 +91,11 @@ class Uses:
             if value.kind in _SYMBOLS:
                 self._add(targets, "references", value)
                 found = True
+                if value.kind == v.FUNCTION and self.may_post:
+                    self.indirect.used_as_value(value)
+                elif value.held:
+                    for getter in resolver.calls.getters(value):
+                        self._add(targets, "references", getter)
         return found or (bool(values) and v.UNKNOWN not in values)
 
     def _import(self, targets: list[Target], expression: int, node: f.Expression) -> None:
@@ -112,6 +119,9 @@ class Uses:
             for function in resolver.calls.decide(self.path, resolver.calls.runs(callee), call):
                 if function.kind == v.FUNCTION:
                     self._add(targets, "calls", function)
+                    definition = resolver.read(function.file, function.index)
+                    if definition.decorators or definition.flags & f.SIGNATURE:
+                        self.indirect.called(expression, function)
                     if call.arguments and max(call.arguments) > f.NOTHING:
                         self._pass_arguments(function, call, expression)
                     if named == (callee,) and self._is_misfit(function, call):

@@ -9,8 +9,10 @@ from sleuth.index.languages.walker import Walker, line_of, parts
 
 _CONTAINERS: dict[f.Shape, str] = {
     "list": "list List set Set frozenset FrozenSet Sequence MutableSequence Collection "
-    "Iterable AsyncIterable deque Deque AbstractSet MutableSet",
-    "map": "dict Dict Mapping MutableMapping defaultdict DefaultDict OrderedDict",
+    "Iterable AsyncIterable deque Deque AbstractSet MutableSet ContextVar Queue SimpleQueue "
+    "LifoQueue PriorityQueue WeakSet",
+    "map": "dict Dict Mapping MutableMapping defaultdict DefaultDict OrderedDict ChainMap "
+    "WeakKeyDictionary WeakValueDictionary",
     "stream": "Iterator AsyncIterator Generator AsyncGenerator ContextManager "
     "AbstractContextManager AsyncContextManager AbstractAsyncContextManager",
     "promise": "Awaitable Coroutine Future Task",
@@ -18,6 +20,10 @@ _CONTAINERS: dict[f.Shape, str] = {
 _SHAPES = {name: shape for shape, names in _CONTAINERS.items() for name in names.split()}
 _TRANSPARENT = {"Optional", "Annotated", "Final", "ClassVar", "Required", "NotRequired", "InitVar"}
 _SAYS_NOTHING = {"Any", "object", "Callable", "type", "Type", "TypeAlias", *_TRANSPARENT}
+_SPECIAL_MODULES = (
+    "typing", "collections", "contextlib", "contextvars", "asyncio", "dataclasses", "queue",
+    "weakref",
+)  # fmt: skip
 _QUOTED_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -40,6 +46,8 @@ class Annotations(Walker):
                 return self._named(self.text(node), [], line_of(node))
             case "generic_type" | "subscript":
                 return self._generic(node)
+            case "list":  # the parameters of a `Callable`
+                return self.add(f.Collection("list", tuple(map(self.annotation, parts(node)))))
             case "string":
                 return self._quoted(self.text(node).strip("'\""), line_of(node))
         self.visit(node)
@@ -97,8 +105,7 @@ class Annotations(Walker):
                 self.definitions[expression.owner].members[expression.name][0]
             ]
         if isinstance(expression, f.Imported):
-            standard = ("typing", "collections", "contextlib", "asyncio", "dataclasses")
-            return expression.module.startswith(standard)
+            return expression.module.startswith(_SPECIAL_MODULES)
         return value == f.EXTERNAL or isinstance(expression, f.Free)
 
     def _special(self, name: str, arguments: list[int]) -> int | None:
@@ -111,20 +118,40 @@ class Annotations(Walker):
         if name in _TRANSPARENT or name == "Union":
             return self.either(arguments)
         if name in ("type", "Type"):
-            return self._class_of(arguments[0])
+            return self._any_class_of(arguments[0])
         if name in ("tuple", "Tuple"):
             if arguments[-1] == f.NOTHING:
                 return self.collection("list", arguments[:1])
             return self.sequence(arguments)
         if name == "Callable":
-            function = self.define(f.FUNCTION, "", 0, flags=f.SIGNATURE | f.VARIADIC)
-            self.definitions[function].declared = arguments[-1]
-            return self.ref(function)
+            return self._callable(arguments[0], arguments[-1])
         if name == "Generator" and self.definitions[self.current].name == "__await__":
             return arguments[-1]
         if shape := _SHAPES.get(name):
             return self.collection(shape, [arguments[-1 if shape in ("map", "promise") else 0]])
         return None
+
+    def _callable(self, parameters: int, result: int) -> int:
+        listed = self.expressions[parameters]
+        index = self.define(f.FUNCTION, "", 0, flags=f.SIGNATURE)
+        function = self.definitions[index]
+        function.declared = result
+        if isinstance(listed, f.Collection):
+            function.parameters = tuple(f.Parameter("", item) for item in listed.items)
+        else:
+            function.flags |= f.VARIADIC
+        return self.ref(index)
+
+    def _any_class_of(self, value: int) -> int:
+        """`type[Door]` may be any class that derives from `Door`."""
+        match self.expressions[value]:
+            case f.Instance():
+                return self.attribute(value, f.CLASS_OF)
+            case f.TypeVariable(bound=bound):
+                return self._any_class_of(bound)
+            case f.Either(options):
+                return self.either([self._any_class_of(option) for option in options])
+        return self._class_of(value)
 
     def _class_of(self, value: int) -> int:
         match self.expressions[value]:

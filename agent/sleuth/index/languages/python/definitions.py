@@ -16,7 +16,7 @@ from sleuth.index.languages.walker import line_of, parts
 
 _PROTOCOL_METHODS = {
     "__call__": f.CALL, "__next__": f.NEXT, "__anext__": f.NEXT, "__getitem__": f.INDEX,
-    "__await__": f.AWAIT, "__enter__": f.ENTER, "__aenter__": f.ENTER,
+    "__await__": f.AWAIT, "__enter__": f.ENTER, "__aenter__": f.ENTER, "__get__": f.GET,
 }  # fmt: skip
 _MARKER_BASES = {"object", "Generic", "Protocol", "ABC"}
 _ENUM_BASES = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
@@ -121,6 +121,8 @@ class PythonWalker(Statements):
         self._signature(index, node, receiver, takes_fixtures)
         if not (marks & _ACCESSORS and self.bound(owner, name)):
             self.bind_definition(index)
+        if "setter" in marks:
+            self.add_member(owner, f"{name}=", self.ref(index))
         if is_method and name in _PROTOCOL_METHODS and not flags & f.STUB:
             self.add_member(owner, _PROTOCOL_METHODS[name], self.ref(index))
         self._read_later(index, lambda: self.visit_all(body.named_children if body else []))

@@ -12,7 +12,12 @@ _SEQUENCES = {"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", 
 _SPLATS = {"list_splat", "list_splat_pattern", "dictionary_splat"}
 _SAME_ITEMS = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"}
 _PLAIN_RESULT = {"str", "int", "float", "bool", "bytes", "len", "repr", "open", "range", "dict"}
-_SAME_VALUE = {"copy.copy", "copy.deepcopy", "partial", "functools.partial", "deepcopy"}
+_SAME_VALUE = {
+    "copy.copy", "copy.deepcopy", "deepcopy", "partial", "functools.partial", "update_wrapper",
+    "functools.update_wrapper",
+}  # fmt: skip
+_SAME_VALUE_NAMES = {name.rpartition(".")[2] for name in _SAME_VALUE}
+_MIN_PREFIX = 3
 _MAX_KEY = 40
 _MAX_DESCRIPTION = 8
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
@@ -26,6 +31,7 @@ _CALLED_BY_BUILTIN = {
     "next": "next", "reversed": "reversed",
     **dict.fromkeys(("iter", "list", "tuple", "set", "sorted", "enumerate"), "iter"),
 }  # fmt: skip
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]")
 _BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 
 
@@ -66,7 +72,16 @@ class Expressions(Annotations):
         operators = [self.field_text(link, "operator") for link in reversed(chain)]
         if method := _OPERATORS.get(operators[0]):
             self.special(operands[0], method, operands[1:2], node)
+        if operators == ["%"] and isinstance(text := self.expressions[operands[0]], f.String):
+            return self._formatted(text)
         return self.joined(*operands, value=f.UNKNOWN) if {*operators} == {"+"} else f.UNKNOWN
+
+    def _formatted(self, template: f.String) -> int:
+        """The text of `"a/%s" % x`, with a computed part for each placeholder."""
+        if len(template.parts) > 1 or not isinstance(template.parts[0], str):
+            return f.EXTERNAL
+        pieces = _PLACEHOLDER.split(template.parts[0])
+        return self.joined(*[part for piece in pieces for part in (f.UNKNOWN, piece)][1:])
 
     def on_comparison_operator(self, node: Node) -> None:
         operands = [self.visit(part) for part in parts(node)]
@@ -103,8 +118,15 @@ class Expressions(Annotations):
         return self.visit(node)
 
     def on_attribute(self, node: Node) -> int:
-        value = self.attribute(self.field(node, "object"), self.field_text(node, "attribute"))
+        value = self._member(node, self.field_text(node, "attribute"))
         return self.use(f.READS, value, node.end_point[0] + 1)
+
+    def _member(self, node: Node, name: str) -> int:
+        of = self.field(node, "object")
+        return self._class_of_value(of) if name == "__class__" else self.attribute(of, name)
+
+    def _class_of_value(self, value: int) -> int:
+        return self._class_of(value) if isinstance(self.expressions[value], f.This) else f.UNKNOWN
 
     def on_subscript(self, node: Node) -> int:
         value = self.field(node, "value")
@@ -203,7 +225,10 @@ class Expressions(Annotations):
         source, line = self.field(node, "right"), line_of(node)
         item = self.iterate(source)
         if source > f.NOTHING and not isinstance(self.expressions[source], f.Collection):
-            iterator = self.call(self.attribute(source, "__iter__"), (), line, f.CALLS_IMPLICITLY)
+            method = (
+                "__aiter__" if self.source.startswith(b"async", node.start_byte) else "__iter__"
+            )
+            iterator = self.call(self.attribute(source, method), (), line, f.CALLS_IMPLICITLY)
             self.call(self.attribute(iterator, f.NEXT), (), line, f.CALLS_IMPLICITLY)
             item = self.iterate(self.either((source, iterator)))
         members = self.definitions[self.current].members
@@ -224,7 +249,7 @@ class Expressions(Annotations):
         nodes = parts(given) if given.type == "argument_list" else [given]
         if function.type == "attribute":
             name = self.field_text(function, "attribute")
-            callee = self.attribute(self.field(function, "object"), name)
+            callee = self._member(function, name)
         elif function.type == "identifier":
             name = self.text(function)
             callee = (
@@ -238,7 +263,7 @@ class Expressions(Annotations):
             and self.text(function) in ("cast", "t.cast", "typing.cast")
         ):
             declared, value = self.annotation(nodes[0]), self.visit(nodes[1])
-            return declared or value
+            return value if self.inner_functions(value) else declared or value
         call = self._call(callee, nodes)
         first = call.arguments[0] if call.arguments else f.UNKNOWN
         result = f.UNKNOWN
@@ -247,15 +272,49 @@ class Expressions(Annotations):
         if function.type == "identifier" and name in self.builtins and self.holder(name) is None:
             if method := _CALLED_BY_BUILTIN.get(name):
                 self.special(first, method, [], node)
+            if name == "getattr" and len(call.arguments) > 1:
+                found = self._by_name(first, call.arguments[1], line_of(node))
+                return self.either((found, *call.arguments[2:]))
             return self._builtin_result(name, first, call)
         if name in ("append", "add") and first > f.NOTHING:
             self.store_item(function.child_by_field_name("object"), "list", f.UNKNOWN, first)
         elif name == "update" and isinstance(added := self.expressions[first], f.Collection):
             for key, item in zip(added.keys, added.items, strict=False):
                 self.store_item(function.child_by_field_name("object"), "map", key, item)
-        elif name in ("copy", "deepcopy", "partial") and self.text(function) in _SAME_VALUE:
+        elif name in _SAME_VALUE_NAMES and self.text(function) in _SAME_VALUE:
             return self.either((first, result))
+        elif not name and self.text(function).startswith(("wraps(", "functools.wraps(")):
+            return first
         return result
+
+    def inner_functions(self, value: int) -> list[int]:
+        """Those of the functions that are defined in this body which the value may be."""
+        node = self.expressions[value]
+        if type(node) is f.Either:
+            return [index for option in node.options for index in self.inner_functions(option)]
+        if type(node) is not f.Slot or node.owner != self.current:
+            return []
+        bound = self.bound(node.owner, node.name)
+        return [index for index in bound if self.definitions[index].role == f.FUNCTION]
+
+    def _by_name(self, of: int, name: int, line: int) -> int:
+        """What `getattr` gives: one member, or of `self` any method that starts with a prefix."""
+        text, this = self.expressions[name], self.expressions[of]
+        if not isinstance(text, f.String):
+            return f.UNKNOWN
+        start = text.parts[0]
+        if isinstance(start, int) and isinstance(inner := self.expressions[start], f.String):
+            start = inner.parts[0]
+        if not isinstance(start, str) or not start.isidentifier():
+            return f.UNKNOWN
+        if len(text.parts) == 1:
+            return self.use(f.READS, self.attribute(of, start), line)
+        if not isinstance(this, f.This) or len(start) < _MIN_PREFIX:
+            return f.UNKNOWN
+        flags = f.SIGNATURE | f.VARIADIC
+        signature = self.ref(self.define(f.FUNCTION, f"{start}*", 0, None, flags, this.owner))
+        self.add_member(this.owner, f.COMPUTED, signature)
+        return signature
 
     def _call(self, callee: int, nodes: list[Node]) -> f.Call:
         positional, named, names = [], [], []
@@ -287,9 +346,7 @@ class Expressions(Annotations):
                 "list", [self.sequence([self.iterate(a) for a in call.arguments])]
             )
         if name == "type" and len(call.arguments) == 1:
-            return (
-                self._class_of(first) if isinstance(self.expressions[first], f.This) else f.UNKNOWN
-            )
+            return self._class_of_value(first)
         if name in ("staticmethod", "classmethod"):
             return first
         return f.EXTERNAL if name in _PLAIN_RESULT or name[0].isupper() else f.UNKNOWN

@@ -1,8 +1,115 @@
-"""Python links by the general rules."""
+"""Python's own rules: decorators, named function types, and attributes that run code."""
 
+from collections.abc import Iterator
+
+from sleuth.index import facts as f
 from sleuth.index.languages.python.finder import PythonFinder
+from sleuth.index.linking import values as v
+from sleuth.index.linking.calls import Calls
+from sleuth.index.linking.classes import Classes
+from sleuth.index.linking.fingerprints import NAMES, RESULT
 from sleuth.index.linking.resolver import Rules
+from sleuth.index.linking.values import Value, Values, union
 
-RULES = Rules(
-    PythonFinder(),
-)
+_OURS = "::"
+"""Stands in the id of every type that the repository defines."""
+_MAX_NESTING = 4
+
+
+class PythonClasses(Classes):
+    def class_member(self, of: Value, name: str) -> Values:
+        if name == f.CLASS_OF:
+            return (Value(v.CLASS if of.kind == v.EXACT else v.OWN_CLASS, of.file, of.index),)
+        if name == f.INIT and of.kind == v.INSTANCE:
+            return v.ONLY_EXTERNAL  # `raise error` makes nothing
+        found = super().class_member(of, name)
+        if found and found[0].kind == v.VARIABLE:
+            return self._intercepting(found[0], of) or found
+        return found
+
+    def is_virtual(self, method: Value) -> bool:
+        """A constructor is too, since a variable may hold any subclass."""
+        return not self.definition(method).flags & f.STUB
+
+    def _intercepting(self, variable: Value, receiver: Value) -> Values:
+        """`self.x = 1` makes no attribute where a base has a property or a descriptor `x`."""
+        definition = self.definition(variable)
+        if not definition.flags & f.OF_INSTANCE:
+            return ()
+        if not self.read(variable.file, definition.parent).bases:
+            return ()
+        above = self.member(Value(v.SUPER, variable.file, definition.parent), definition.name)
+        return tuple(
+            Value(v.VARIABLE, member.file, member.index, (receiver,))
+            for member in above
+            if member.kind == v.VARIABLE
+            and (self.definition(member).flags & f.PROPERTY or self.calls.getters(member))
+        )
+
+
+class PythonCalls(Calls):
+    def runs(self, callee: Value) -> Values:
+        if callee.kind == v.OWN_CLASS:
+            return self.concrete(self.member(Value(v.SELF, callee.file, callee.index), f.INIT))
+        return super().runs(callee)
+
+    def wrappers(self, function: Value) -> Values:
+        return self.ask(PythonCalls._wrappers, self, function.file, function.index)
+
+    def _wrappers(self, file: str, index: int) -> Values:
+        for decorator in self.read(file, index).decorators:
+            applied = self.concrete(self.evaluate(file, decorator))
+            made = [self.own(d.file, d.index, f.WRAPPER) for d in applied if d.kind == v.FUNCTION]
+            if found := union(made):
+                return found
+        return ()
+
+    def named_type(self, signature: Value) -> str:
+        definition = self.definition(signature)
+        if not definition.flags & f.SIGNATURE:
+            return ""
+        if definition.name:
+            return self.classes.identity(signature)
+        is_named = self.facts[signature.file].definitions[definition.parent].role == f.ALIAS
+        return self.function_type(signature) if is_named else ""
+
+    def function_type(self, function: Value) -> str:
+        """Types count as they are written, and one of them must be the repository's."""
+        definition = self.read(function.file, function.index)
+        types = [p.declared for p in definition.parameters if p.default is None]
+        if not all(types) or (definition.flags & f.VARIADIC and not types):
+            return ""
+        types.append(self.read(function.file, function.index, RESULT).declared)
+        key = ", ".join([self._spelled(function.file, declared, 0) for declared in types])
+        return key if _OURS in key else ""
+
+    def _spelled(self, file: str, declared: int, depth: int) -> str:
+        match self.facts[file].expressions[declared] if depth < _MAX_NESTING else None:
+            case f.Instance(of):
+                named = [x for x in self.evaluate(file, of) if x.kind in (v.CLASS, v.VARIABLE)]
+                return self.classes.identity(named[0]) if named else "outside"
+            case f.Either(items) | f.Collection("promise", items) if items:
+                return "|".join(sorted({self._spelled(file, item, depth + 1) for item in items}))
+            case f.Collection("promise") | f.Constant(f.NOTHING):
+                return "none"
+            case f.Collection(shape, items):
+                return f"{shape}[{' '.join(self._spelled(file, i, depth + 1) for i in items)}]"
+        return "outside" if declared == f.EXTERNAL else "any"
+
+    def offered_by(self, cls: Value) -> Iterator[tuple[str, Value]]:
+        if f.CALL in self.definition(cls).members:
+            for method in self.own(cls.file, cls.index, f.CALL):
+                yield self.function_type(method), method
+        for pattern in self.member(cls, f.COMPUTED):
+            if pattern.kind != v.FUNCTION:
+                continue
+            prefix = self.definition(pattern).name.removesuffix("*")
+            for name in self.read(cls.file, cls.index, NAMES).members:
+                for method in (
+                    self.own(cls.file, cls.index, name) if name.startswith(prefix) else ()
+                ):
+                    if method.kind == v.FUNCTION:
+                        yield self.classes.identity(pattern), method
+
+
+RULES = Rules(PythonFinder(), classes=PythonClasses, calls=PythonCalls)

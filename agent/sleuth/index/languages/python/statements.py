@@ -118,6 +118,8 @@ class Statements(Expressions):
     ) -> None:
         receiver, name = self.field(target, "object"), self.field_text(target, "attribute")
         this = self.expressions[receiver]
+        if self._may_have_setter(this, name):
+            self.call(self.attribute(receiver, f"{name}="), (), line_of(target), f.CALLS_IMPLICITLY)
         if isinstance(this, f.This) and name:
             roles = {self.definitions[d].role for d in self.bound(this.owner, name)}
             if roles <= {f.VARIABLE}:
@@ -126,6 +128,12 @@ class Statements(Expressions):
                 return
         self.use(f.READS, self.attribute(receiver, name), line_of(target))
 
+    def _may_have_setter(self, receiver: f.Expression, name: str) -> bool:
+        if not isinstance(receiver, f.This):
+            return True
+        cls = self.definitions[receiver.owner]
+        return f"{name}=" in cls.members or (bool(cls.bases) and name not in cls.members)
+
     def _assign_variable(
         self, owner: int, name: str, value: int, statement: Node, declared: int
     ) -> None:
@@ -133,11 +141,19 @@ class Statements(Expressions):
         if variable is None:
             outline = self.outline("variable", statement)
             self._document_variable(outline, statement)
-            variable = self.define(f.VARIABLE, name, line_of(statement), outline, parent=owner)
+            flags = self._variable_flags(owner, value)
+            variable = self.define(f.VARIABLE, name, line_of(statement), outline, flags, owner)
             self.add_member(owner, name, self.ref(variable))
         definition = self.definitions[variable]
         definition.declared = definition.declared or declared
         self.add_result(value, variable)
+
+    def _variable_flags(self, owner: int, value: int) -> int:
+        if self.definitions[owner].role != f.CLASS:
+            return 0
+        if owner != self.current:
+            return f.OF_INSTANCE
+        return f.MAY_DESCRIBE if type(self.expressions[value]) is f.Call else 0
 
     def _document_variable(self, outline: Outline, statement: Node) -> None:
         """Sphinx's two forms: `#:` lines above, or a string below."""
@@ -248,7 +264,15 @@ class Statements(Expressions):
         self.visit_all(parts(node)[1:])
 
     def on_return_statement(self, node: Node) -> None:
-        self.add_result(self.on_parenthesized_expression(node))
+        value = self.on_parenthesized_expression(node)
+        self.add_result(value)
+        function, returned = self.definitions[self.current], self.expressions[value]
+        for inner in self.inner_functions(value):
+            self.add_member(self.current, f.WRAPPER, self.ref(inner))
+            self.keep(self.current, f.WRAPPER)
+        if type(returned) is f.Ref and function.declared:
+            # No annotation says which function it is.
+            function.declared = self.either((function.declared, value))
 
     def on_raise_statement(self, node: Node) -> None:
         values = [self.visit(part) for part in parts(node)]

@@ -1,0 +1,156 @@
+"""Calls that happen in Python though no name at the call says so."""
+
+import pytest
+
+from tests.index.linking.project import Project
+
+
+def dispatched(project, source):
+    return {target.partition("::")[2] for target in project.targets(source, certainty="dispatch")}
+
+
+TYPES = """
+from typing import Awaitable, Callable
+class Message: ...
+class Reply: ...
+Send = Callable[[Message], Awaitable[None]]
+"""
+SENDERS = """
+from kinds import Message, Reply
+async def handed_over(message: Message) -> None: ...
+async def only_called(message: Message) -> None: ...
+async def other_result(message: Message) -> Reply: ...
+async def other_parameter(reply: Reply) -> None: ...
+class Logger:
+    async def __call__(self, message: Message) -> None: ...
+def wire(bus): bus.add(handed_over, other_result, other_parameter); only_called(Message())
+"""
+
+
+def test_a_named_function_type_reaches_the_functions_of_that_type_that_are_values():
+    user = """
+    from typing import Awaitable, Callable
+    from kinds import Message, Send
+    class Socket:
+        def __init__(self, send: Send): self._send = send
+        async def close(self): await self._send(Message())
+    async def unnamed(send: Callable[[Message], Awaitable[None]]): await send(None)
+    """
+    fake = "from kinds import Message\nasync def fake(m: Message) -> None: ...\nprint(fake)"
+    files = {"kinds.py": TYPES, "senders.py": SENDERS, "user.py": user, "tests/test_a.py": fake}
+    project = Project(files)
+    assert dispatched(project, "user.py::Socket.close") == {"handed_over", "Logger.__call__"}
+    assert not any("senders" in target for target in project.targets("user.py::Socket.close"))
+    assert dispatched(project, "user.py::unnamed") == set()
+
+
+def test_a_function_type_of_outside_types_alone_reaches_nothing():
+    code = """
+    from typing import Callable
+    Hook = Callable[[str], None]
+    def log(text: str) -> None: ...
+    print(log)
+    def run(hook: Hook): hook("a")
+    """
+    assert dispatched(Project({"a.py": code}), "a.py::run") == set()
+
+
+@pytest.mark.parametrize(
+    "returned", ["inner", "cast(F, inner)", "update_wrapper(inner, f)", "wraps(f)(inner)"]
+)
+def test_a_call_of_a_decorated_function_also_runs_the_wrapper(returned):
+    marks = f"""
+    def checked(f: F) -> F:
+        def inner(): return f()
+        return {returned}
+    def tagged(tag):
+        def apply(f): return f
+        return apply
+    """
+    code = """
+    from marks import checked, tagged
+    @tagged("a")
+    @checked
+    def save(): ...
+    @tagged("b")
+    def load(): ...
+    def go(): save()
+    def other(): load()
+    """
+    project = Project({"marks.py": marks, "a.py": code})
+    assert project.targets("a.py::go") == {"a.py::save"}
+    assert dispatched(project, "a.py::go") == {"checked.inner"}
+    assert dispatched(project, "a.py::other") == set()
+
+
+@pytest.mark.parametrize("name", ['f"visit_{kind}"', '"visit_" + kind', '"visit_%s" % kind'])
+def test_a_method_that_is_picked_by_a_prefix_is_dispatched_to(name):
+    base = f"""
+    class Visitor:
+        def pick(self, kind) -> "Handler": return getattr(self, {name}, None)
+        def visit(self, kind): self.pick(kind)()
+    class Handler: ...
+    """
+    code = """
+    from base import Visitor
+    class Printer(Visitor):
+        def visit_name(self): ...
+        def leave_name(self): ...
+    class Stranger:
+        def visit_name(self): ...
+    """
+    project = Project({"base.py": base, "a.py": code})
+    assert dispatched(project, "base.py::Visitor.visit") == {"Printer.visit_name"}
+
+
+def test_a_class_in_a_variable_may_be_a_subclass():
+    code = """
+    class Door:
+        def __init__(self): ...
+        def open(self): ...
+        def copy(self): return self.__class__()
+    class Gate(Door):
+        def __init__(self): ...
+        def open(self): ...
+    def build(kind: type[Door]): kind().open()
+    def exact(): Door().open()
+    def fail(door: Door): raise door
+    """
+    project = Project({"a.py": code})
+    assert dispatched(project, "a.py::build") == {"Gate.__init__", "Gate.open"}
+    assert dispatched(project, "a.py::Door.copy") == {"Gate.__init__"}
+    assert dispatched(project, "a.py::exact") == dispatched(project, "a.py::fail") == set()
+
+
+def test_setters_and_descriptors_run_also_where_a_subclass_assigns():
+    code = """
+    class Option:
+        def __get__(self, instance, owner): ...
+    class Base:
+        limit = Option()
+        @property
+        def debug(self): ...
+        @debug.setter
+        def debug(self, value): ...
+    class App(Base):
+        def start(self): self.debug = True; self.limit = 1
+        def check(self): return self.debug, self.limit
+    def outside(app: App): app.debug = False
+    """
+    project = Project({"a.py": code})
+    assert project.targets("a.py::App.start") == {"a.py::Base.debug#2"}
+    assert project.targets("a.py::outside") == {"a.py::Base.debug#2"}
+    read = {"a.py::Base.debug", "a.py::Base.limit", "a.py::Option.__get__"}
+    assert project.targets("a.py::App.check", "references") == read
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "current: ContextVar[Door] = ContextVar('door')\ndef go(): current.get().open()",
+        "def go(door: Door): getattr(door, 'open')()",
+    ],
+)
+def test_a_method_is_found_through_a_holder_or_a_literal_name(code):
+    head = "from contextvars import ContextVar\nclass Door:\n    def open(self): ...\n"
+    assert Project({"a.py": head + code}).targets("a.py::go") == {"a.py::Door.open"}

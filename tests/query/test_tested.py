@@ -1,0 +1,80 @@
+"""`tests` follows what runs with no call written, and no way that a test cannot take."""
+
+import pytest
+
+from tests.query.helpers import named, names, scopes, step, write
+from tests.query.test_reach import path
+
+CODE = """
+import json
+def deep(): ...
+def listed(): ...
+def prepared(): ...
+def audit(): ...
+class Shape:
+    def area(self): ...
+class Circle(Shape):
+    def area(self): ...
+class Square(Shape):
+    def area(self): ...
+def measure(shape: Shape): shape.area()
+class Encoder(json.JSONEncoder):
+    def default(self, value): deep()
+JOBS = [listed]
+def checked(f):
+    def inner(): audit(); f()
+    return inner
+@checked
+def save(): ...
+@checked
+def erase(): ...
+def keep(): save()
+def drop(): erase()
+"""
+TESTS = """
+import unittest
+from a import *
+def test_circle(): measure(Circle())
+def test_square(): measure(Square())
+def test_encoder(): Encoder().encode(1)
+def test_jobs(): print(JOBS)
+def test_keep(): keep()
+def test_drop(): drop()
+class Prepared(unittest.TestCase):
+    def setUp(self): prepared()
+    def test_ready(self): ...
+"""
+SCRIPT = """
+import { reset } from "./b";
+describe("cart", () => {
+  beforeEach(() => reset());
+  it("starts empty", () => {});
+});
+describe("other", () => { it("is apart", () => {}) });
+"""
+
+
+@pytest.fixture
+def host(tmp_path, open_host):
+    files = {"a.py": CODE, "tests/test_a.py": TESTS, "b.test.ts": SCRIPT}
+    return open_host(write(tmp_path, files | {"b.ts": "export function reset() {}"}))
+
+
+def test_each_function_has_just_the_tests_that_can_run_it(host):
+    expected = {
+        "Circle.area": ["test_circle"],
+        "deep": ["test_encoder"],
+        "listed": ["test_jobs"],
+        "prepared": ["Prepared.test_ready"],
+        "save": ["test_keep"],
+        "audit": ["test_keep", "test_drop"],
+        "reset": ["cart.starts empty"],
+    }
+    assert {name: names(scopes(host, named(name), step("tests"))) for name in expected} == expected
+
+
+def test_a_shared_wrapper_joins_no_caller_to_another_function(host):
+    assert names(path(host, "keep", "audit")) == ["keep", "checked.inner", "audit"]
+    assert names(path(host, "keep", "erase")) == []
+    above = names(scopes(host, named("erase"), step("callers", depth=4)))
+    assert set(above) == {"checked.inner", "drop", "test_drop"}
