@@ -162,6 +162,8 @@ class Settings(BaseModel):
 
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    readmit: tuple[str, ...] = ()
+    max_file_mb: float | None = Field(None, ge=2, le=100)
 
     store_url: str | None = None
     store_user: str = Field("neo4j", min_length=1)
@@ -205,6 +207,13 @@ class Settings(BaseModel):
         return hash((self.home, self.tenant))
 
     @property
+    def choice_of_files(self) -> tuple[object, ...]:
+        """The settings that decide which files an index holds. Empty if none is given."""
+        widening = (self.readmit, self.max_file_mb) if self.readmit or self.max_file_mb else ()
+        choice = (self.include, self.exclude, *widening)
+        return choice if any(choice) else ()
+
+    @property
     def embeds(self) -> bool:
         return self.embedding_model.lower() != "none"
 
@@ -219,7 +228,7 @@ def load_settings(**flags: object) -> Settings:
     for name in Settings.model_fields.keys() - {"home", "agents"}:
         variable = f"SLEUTH_{name.upper()}"
         if text := os.environ.get(variable, "").strip():
-            listed = name in ("include", "exclude", "allowed_models")
+            listed = name in ("include", "exclude", "readmit", "allowed_models")
             values[name], origins[name] = text.split(",") if listed else text, f"from {variable}"
     try:
         return Settings.model_validate({**values, **flags, "home": home})

@@ -1,49 +1,82 @@
-"""Applies `include` and `exclude`, from the user's settings and the repository's own."""
+"""Applies the user's settings and the repository's own: which files are read, and how."""
 
-import os
+import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sleuth import jsonc
-from sleuth.errors import SleuthError, did_you_mean
+from sleuth.errors import SleuthError
 from sleuth.index.listing import Listing
 from sleuth.index.patterns import MAX_WILDCARDS, Patterns
-from sleuth.index.text import UnreadableError, decode, read_bytes
+from sleuth.index.repository_settings import (
+    REPOSITORY_SETTINGS,
+    RepositorySettings,
+    read_repository_settings,
+)
+from sleuth.index.treatment import Treatment
 
-REPOSITORY_SETTINGS = ".sleuth.json"
-MAX_SETTINGS_BYTES = 100_000
-_KEYS = ("include", "exclude")
+if TYPE_CHECKING:
+    from sleuth.settings import Settings
+
 _MAX_PATTERNS_NAMED = 10
 
 
-def choose(listing: Listing, root: Path, include: Sequence[str], exclude: Sequence[str]) -> None:
-    """Move what is not wanted to the skipped.
+def choose(listing: Listing, root: Path, settings: "Settings") -> None:
+    """Move what is not wanted to the skipped, and give the rest their treatment.
 
     The user's `include` replaces the repository's. Each `exclude` stands alone, so that a `!` in
     a repository cannot bring back what the user left out.
     """
-    own = _repository_settings(root / REPOSITORY_SETTINGS)
+    own, include, exclude = read_repository_settings(root), settings.include, settings.exclude
     paths = [*listing.files, *listing.skipped]
-    for lines, origin in ((exclude, "the exclude setting"), (own["exclude"], REPOSITORY_SETTINGS)):
+    for lines, origin in ((exclude, "the exclude setting"), (own.exclude, REPOSITORY_SETTINGS)):
         listing.notes += islice(_unmatched(lines, origin, paths), _MAX_PATTERNS_NAMED)
-    if include or own["include"]:
+    if include or own.include:
         origin = "the include setting" if include else f"include in {REPOSITORY_SETTINGS}"
-        _drop(listing, include or own["include"], origin, covered=False)
+        _drop(listing, include or own.include, origin, covered=False)
     if exclude:
         _drop(listing, exclude, "the exclude setting", covered=True)
-    if own["exclude"]:
-        _drop(listing, own["exclude"], f"exclude in {REPOSITORY_SETTINGS}", covered=True)
+    if own.exclude:
+        _drop(listing, own.exclude, f"exclude in {REPOSITORY_SETTINGS}", covered=True)
+    if _digest(own, settings):
+        _treat(listing, own, settings)
 
 
-def _drop(listing: Listing, lines: Sequence[str], origin: str, *, covered: bool) -> None:
+def treatment_digest(root: Path, settings: "Settings") -> str:
+    """Differs where the settings would have a file read differently. Usually it is empty."""
+    return _digest(read_repository_settings(root), settings)
+
+
+def _digest(own: RepositorySettings, settings: "Settings") -> str:
+    given = own.tests, own.languages, settings.max_file_mb, settings.readmit
+    return hashlib.sha256(ascii(given).encode()).hexdigest()[:12] if any(given) else ""
+
+
+def _treat(listing: Listing, own: RepositorySettings, settings: "Settings") -> None:
+    tests = _patterns(own.tests, f"tests in {REPOSITORY_SETTINGS}")
+    readmitted = _patterns(settings.readmit, "the readmit setting")
+    max_bytes = round((settings.max_file_mb or 0) * 1e6)
+    for path, found in listing.files.items():
+        how = Treatment(
+            own.language_of(path), tests.nearest_verdict(path), max_bytes, readmitted.covers(path)
+        )
+        listing.files[path] = found._replace(treatment=how)
+
+
+def _patterns(lines: Sequence[str], origin: str) -> Patterns:
     patterns = Patterns(_tidied(line) for line in lines)
     if patterns.invalid:
         raise SleuthError(
             f"The pattern {patterns.invalid[0][:200]!r} of {origin} is not gitignore syntax, or "
             f"has more than {MAX_WILDCARDS} wildcards. Correct it."
         )
+    return patterns
+
+
+def _drop(listing: Listing, lines: Sequence[str], origin: str, *, covered: bool) -> None:
+    patterns = _patterns(lines, origin)
     dropped = [path for path in listing.files if patterns.covers(path) == covered]
     for path in dropped:
         del listing.files[path]
@@ -84,7 +117,7 @@ def _likely_meaning(line: str, paths: list[str]) -> list[str]:
 def _tidied(line: str) -> str:
     """People write `./src` for `/src`, which to git matches nothing."""
     line = line.strip()
-    return line[1:] if line.startswith("./") else line
+    return re.sub(r"^(!?)\./", r"\1/", line)
 
 
 def _folded(dropped: list[str], kept: Collection[str]) -> set[str]:
@@ -97,32 +130,3 @@ def _folders(path: str) -> Iterator[str]:
     at = 0
     while at := path.find("/", at) + 1:
         yield path[:at]
-
-
-def _repository_settings(path: Path) -> dict[str, list[str]]:
-    values = _read_object(path) if os.path.lexists(path) else {}
-    if values.pop("version", 1) != 1:
-        raise SleuthError(f"{path} has a format version other than 1. Upgrade Sleuth, or mend it.")
-    settings: dict[str, list[str]] = {key: [] for key in _KEYS}
-    for key, value in values.items():
-        if key not in _KEYS:
-            cure = did_you_mean(key, _KEYS) or " Remove it."
-            raise SleuthError(f"{path} may set include and exclude only, not {key[:80]!r}.{cure}")
-        lines = [value] if isinstance(value, str) else value
-        if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
-            raise SleuthError(f"{key!r} in {path} must be a list of patterns. Mend or remove it.")
-        settings[key] = lines
-    return settings
-
-
-def _read_object(path: Path) -> dict[str, object]:
-    try:
-        values = jsonc.loads(decode(read_bytes(str(path), MAX_SETTINGS_BYTES)))
-    except (OSError, UnreadableError) as error:
-        cause = getattr(error, "strerror", error)
-        raise SleuthError(f"Cannot read {path}: {cause}. Mend or remove it.") from None
-    except (ValueError, RecursionError) as error:
-        raise SleuthError(f"{path} is not valid JSON: {error}. Mend or remove it.") from None
-    if not isinstance(values, dict):
-        raise SleuthError(f"{path} must hold one JSON object. Mend or remove it.")
-    return values

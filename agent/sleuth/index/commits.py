@@ -38,7 +38,7 @@ class CheckoutLog:
         if not (paths and self._settings):
             return ()
         listing = Listing(dict.fromkeys(paths, Found("", 0, "")))
-        choose(listing, self._root, self._settings.include, self._settings.exclude)
+        choose(listing, self._root, self._settings)
         return listing.files.keys()
 
     def within(self, rev: str) -> "CheckoutLog":

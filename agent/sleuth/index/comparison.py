@@ -9,11 +9,12 @@ from typing import Literal
 from sleuth.graph import Scope, split_lines
 from sleuth.index.formats import format_of
 from sleuth.index.text import UnreadableError
+from sleuth.index.treatment import USUAL, Treatment
 
 Status = Literal["added", "modified", "removed", "comments"]
 """`comments` is a change to nothing but comments, docstrings and blank lines."""
 
-_HASH_COMMENTS = {"python", "ruby"}
+_HASH_COMMENTS = {"python", "ruby", "shell", "graphql", "terraform"}
 _PROSE = {"text", "markdown", "rst"}
 
 
@@ -57,11 +58,11 @@ def is_code(language: str) -> bool:
     return language not in _PROSE
 
 
-def read_source(path: str, data: bytes) -> Source | None:
+def read_source(path: str, data: bytes, treatment: Treatment = USUAL) -> Source | None:
     """None for what is not text, or can be read only in a worker."""
     form = format_of(path)
     try:
-        content = None if form.isolated else form.read(path, data)
+        content = None if form.isolated else form.read(path, data, treatment)
     except UnreadableError:
         return None
     return content and Source(split_lines(content.text), content.parsed.scopes)

@@ -6,7 +6,7 @@ from posixpath import basename
 _TEST_FOLDER = re.compile(
     r"(?:^|/)(?:"
     r"(?i:tests?|spec|e2e|cypress|testdata|test[-_]?suite|unit_?tests?|__(?:tests?|mocks)__)"
-    r"|[^/]+[-_]tests"
+    r"|[^/]+[-_]tests|integration_test"
     r"|[^/]+\.(?:[A-Z]\w*)?(?:Tests?|Specs)"  # a .NET project: Shop.UnitTests
     r"|src/(?:[a-z]\w*Test|testFixtures)"  # a Gradle source set: src/androidTest
     r")/"
@@ -16,10 +16,23 @@ _TEST_FILE = re.compile(
     r"|(?:.*[._-](?:test|spec)|.*\.(?:test-d|cy)|tests?)\.[cm]?[jt]sx?"
     r"|.*_test\.go"
     r"|(?:.*_)?tests?\.rs"
-    r"|(?:Test[A-Z]\w*|\w+(?:Tests?|TestCase)|\w*[a-z0-9]IT)\.(?:java|kts?|cs|php)"
-    r"|\w+Spec\.kt"
+    r"|(?:Test[A-Z]\w*|\w+(?:Tests?|TestCase)|\w*[a-z0-9]IT)\.(?:java|kts?|cs|php|scala|swift)"
+    r"|\w+(?:Spec|Suite)\.(?:kt|scala|swift)"
+    r"|.*_(?:test|spec)\.(?:dart|lua|sh)|.*\.tftest\.hcl"
     r"|(?:test_.*|.*_(?:test|spec)|spec_helper)\.rb"
     r"|(?:test[-_].*|tests?|.*[-_.](?:unit)?tests?|\w+Tests?)\.(?:c|cc|cpp|cxx|h|hh|hpp)"
+)
+_PRODUCTION = re.compile(r"(?:^|/)src/(?:main|[a-z]\w*Main)/")
+_NAMED_FOR_ITS_SUBJECT = re.compile(
+    r"(?:.*_tests?|test_.*)\.py|\w+\.(?:java|kts?|cs|php|scala|swift)"
+)
+"""Names that an A/B test or a blood test has as well."""
+_HOLDS_TESTS = re.compile(
+    r"def +test|class +Test|Test(?:Case|Base|Mixin)|unittest|doctest|^\s*assert\b|\bassert[A-Z]"
+    r"|(?i:py|ko|scala|xc)test|(?i:[jnxm]|php)unit|testng|kotlin\.test|import Testing|\bAssert\."
+    r"|@\w*Test\b|\[(?:Test\w*|Fact|Theory)\b|(?:void|fun|func|function) +test"
+    r"|^\s*(?:it|test|describe)\(|(?:extends|:) +\w*(?:Tests?|Spec|Suite)\b",
+    re.MULTILINE,
 )
 
 _LOCK_FILE = re.compile(
@@ -45,7 +58,17 @@ MAX_SPACIOUS_CHARACTERS = 100_000
 
 def is_test_path(path: str) -> bool:
     """Whether the conventions of any supported language mark this relative path as a test."""
+    if production := _PRODUCTION.search(path):
+        return bool(_TEST_FOLDER.search(f"{path[: production.start()]}/"))
     return bool(_TEST_FOLDER.search(path) or _TEST_FILE.fullmatch(basename(path)))
+
+
+def is_test_source(path: str, text: str) -> bool:
+    """As `is_test_path`, but a file that only its name marks must also hold a sign of tests."""
+    if not is_test_path(path):
+        return False
+    is_doubtful = _NAMED_FOR_ITS_SUBJECT.fullmatch(basename(path)) and not _TEST_FOLDER.search(path)
+    return not is_doubtful or bool(_HOLDS_TESTS.search(text))
 
 
 def refusal_by_name(path: str) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sleuth.index import git
 from sleuth.index.patterns import Patterns, read_ignore_file
 from sleuth.index.repository import enclosing_checkout, printable
+from sleuth.index.treatment import USUAL, Treatment
 
 _VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".jj", ".bzr"})
 _CACHES = frozenset(
@@ -37,6 +38,7 @@ class Found(NamedTuple):
     size: int
     stamp: str
     """Changes when the file does. Empty for a file so new that an edit might not change it."""
+    treatment: Treatment = USUAL
 
 
 @dataclass

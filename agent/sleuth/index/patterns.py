@@ -44,14 +44,17 @@ class Patterns:
         return None
 
     def covers(self, path: str) -> bool:
+        return bool(self.nearest_verdict(path))
+
+    def nearest_verdict(self, path: str) -> bool | None:
         """The verdict on the path, or else on the nearest folder above it that has one."""
         verdict = self.verdict(path)
         if verdict is not None:
             return verdict
         folder = path[: path.rfind("/", 0, -1) + 1]
         if folder not in self._folders:
-            self._folders[folder] = self.covers(folder)
-        return bool(self._folders[folder])
+            self._folders[folder] = self.nearest_verdict(folder)
+        return self._folders[folder]
 
 
 def _composed(text: str) -> str:

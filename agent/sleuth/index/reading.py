@@ -6,12 +6,12 @@ from hashlib import sha256
 from msgspec import Struct
 
 from sleuth.graph import File
-from sleuth.index.detect import is_test_path, refusal_by_name
 from sleuth.index.formats import format_of
 from sleuth.index.formats.content import Content
 from sleuth.index.git import blob_id
 from sleuth.index.linking import is_link_config
 from sleuth.index.text import UnreadableError, read_bytes
+from sleuth.index.treatment import USUAL, Treatment
 from sleuth.store.sqlite.rows import FileRows, file_rows
 
 
@@ -21,6 +21,7 @@ class FileToRead(Struct, frozen=True, array_like=True):
     size: int
     checksum: str
     """Git's id of the bytes that were last read at this path; empty if none were."""
+    treatment: Treatment = USUAL
 
 
 class Reading(Struct, frozen=True, array_like=True):
@@ -41,16 +42,16 @@ def needs_isolation(job: FileToRead) -> bool:
 
 
 def read(job: FileToRead) -> Reading:
-    if reason := refusal_by_name(job.path):
+    if reason := job.treatment.refusal(job.path):
         return Reading(job.path, reason=reason)
     form = format_of(job.path)
     checksum = ""
     try:
-        data = read_bytes(os.fsdecode(job.location), form.max_bytes)
+        data = read_bytes(os.fsdecode(job.location), max(form.max_bytes, job.treatment.max_bytes))
         checksum = blob_id(data)
         if checksum == job.checksum:
             return Reading(job.path, unchanged=True)
-        return _reading(job.path, checksum, form.read(job.path, data))
+        return _reading(job.path, checksum, form.read(job.path, data, job.treatment))
     except UnreadableError as error:
         return Reading(job.path, checksum, str(error))
     except OSError as error:
@@ -63,7 +64,8 @@ def _reading(path: str, checksum: str, content: Content) -> Reading:
     text, parsed = content.text, content.parsed
     encoded = text.encode()
     lines = text.count("\n") + (not text.endswith("\n"))
-    file = File(path, content.language, lines, _digest(encoded), is_test_path(path), content.parts)
+    is_test = parsed.scopes[0].is_test
+    file = File(path, content.language, lines, _digest(encoded), is_test, content.parts)
     facts = encoded if is_link_config(path) else parsed.facts or None
     reason = "; ".join(filter(None, (parsed.problem, *content.problems)))
     return Reading(path, checksum, reason, file_rows(file, text, parsed.scopes), facts)

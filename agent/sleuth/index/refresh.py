@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 from sleuth.errors import SleuthError
 from sleuth.index.changes import compare, nothing_to_index
-from sleuth.index.choice import choose
+from sleuth.index.choice import choose, treatment_digest
 from sleuth.index.listing import Listing, list_files
 from sleuth.index.repository import Repository
+from sleuth.index.repository_settings import REPOSITORY_SETTINGS
 from sleuth.index.version import CONTENT_VERSION
 from sleuth.store.errors import CorruptIndexError, MissingIndexError
 from sleuth.store.protocol import Snapshot, Store
@@ -90,14 +91,15 @@ def snapshot_of(
 
 
 def store_of(repository: Repository, settings: "Settings") -> SqliteStore:
-    return SqliteStore(settings.home / "indexes" / _name(repository, settings), CONTENT_VERSION)
+    version = CONTENT_VERSION + treatment_digest(repository.root, settings)
+    return SqliteStore(settings.home / "indexes" / _name(repository, settings), version)
 
 
 def _name(repository: Repository, settings: "Settings") -> str:
     """Each choice of files has its own index, so that no command sees what it excluded."""
-    if not settings.include and not settings.exclude:
+    if not settings.choice_of_files:
         return repository.key
-    choice = ascii((settings.include, settings.exclude)).encode()
+    choice = ascii(settings.choice_of_files).encode()
     return f"{repository.key}-{hashlib.sha256(choice).hexdigest()[:12]}"
 
 
@@ -105,7 +107,7 @@ def _list(repository: Repository, settings: "Settings") -> Listing:
     if not repository.root.is_dir():
         raise SleuthError(f"The folder {repository.root} is gone. Give one that exists.")
     listing = list_files(repository.root, settings.home)
-    choose(listing, repository.root, settings.include, settings.exclude)
+    choose(listing, repository.root, settings)
     if not listing.files:
         raise nothing_to_index(repository.root, listing.skipped.values())
     return listing
@@ -160,7 +162,10 @@ def _write(
         except MissingIndexError:
             pass
         except OtherFormatError:
-            notes.append("the index was made by another version of Sleuth and was rebuilt")
+            cause = "by another version of Sleuth"
+            if (root / REPOSITORY_SETTINGS).exists():
+                cause += f", or with another {REPOSITORY_SETTINGS},"
+            notes.append(f"the index was made {cause} and was rebuilt")
         except CorruptIndexError:
             notes.append("the index was corrupt and was rebuilt")
     with store.build() as writer:

@@ -24,7 +24,13 @@ def apply(
     for path, reason in changes.skipped.items():
         update.record(Reading(path, reason=reason), stamp="")
     jobs = [
-        FileToRead(path, os.fsencode(found.location), found.size, update.entry(path).checksum)
+        FileToRead(
+            path,
+            os.fsencode(found.location),
+            found.size,
+            update.entry(path).checksum,
+            found.treatment,
+        )
         for path, found in sorted(changes.suspects.items())
     ]
     with closing(Pool()) as workers:

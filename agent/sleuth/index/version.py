@@ -4,7 +4,7 @@ from unicodedata import unidata_version
 
 FACTS_VERSION = 17
 """Raise it when scopes, facts, what is kept in memory, or the rules of linking change."""
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise it when a file that did not change would be skipped, masked or divided differently."""
 
 # What counts as a word depends on Python's Unicode tables.

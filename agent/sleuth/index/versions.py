@@ -14,14 +14,12 @@ from typing import TYPE_CHECKING
 
 from sleuth.index.changes import Changes, nothing_to_index
 from sleuth.index.choice import choose
-from sleuth.index.detect import refusal_by_name
 from sleuth.index.listing import Found, Listing
 from sleuth.index.nearest import leave_sample, nearest_index
 from sleuth.index.refresh import Progress, store_of
 from sleuth.index.repository import Repository
 from sleuth.index.revisions import PARTIAL_CURE, Revisions, Version
 from sleuth.index.text import too_large
-from sleuth.index.version import CONTENT_VERSION
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.protocol import Snapshot
 from sleuth.store.sqlite.store import SqliteStore
@@ -46,7 +44,7 @@ class VersionIndexes:
         """Today's `include` and `exclude` apply, so that the past shows nothing that they hide."""
         files = {path: Found("", 0, blob) for path, blob in version.blobs.items()}
         listing = Listing(files, dict(version.skipped))
-        choose(listing, self._repository.root, self._settings.include, self._settings.exclude)
+        choose(listing, self._repository.root, self._settings)
         return listing
 
     @contextmanager
@@ -63,7 +61,7 @@ class VersionIndexes:
                     yield same, 0
                     return
         name = hashlib.sha256(ascii(sorted(version.blobs.items())).encode()).hexdigest()[:16]
-        store = SqliteStore(self._folder / name, CONTENT_VERSION)
+        store = SqliteStore(self._folder / name, self._working.content_version)
         with ExitStack() as stack:
             with store.turn(lambda: progress("waiting", 0, 0)):
                 os.utime(store.folder)
@@ -89,7 +87,11 @@ class VersionIndexes:
                 is_equal = False
             if is_equal:
                 extra = [p for p in known.keys() - listing.files.keys() if known[p].checksum]
-                differing = [p for p in _differing(listing, known) if not refusal_by_name(p)]
+                differing = [
+                    p
+                    for p in _differing(listing, known)
+                    if not listing.files[p].treatment.refusal(p)
+                ]
                 is_equal = not extra and not differing
             yield snapshot if is_equal else None
 
@@ -130,7 +132,7 @@ class VersionIndexes:
         revisions = Revisions(self._repository)
         skipped, wanted = dict(listing.skipped), {}
         for path, blob in _differing(listing, known).items():
-            if reason := refusal_by_name(path):
+            if reason := listing.files[path].treatment.refusal(path):
                 skipped[path] = reason
             else:
                 wanted[path] = blob
@@ -138,12 +140,14 @@ class VersionIndexes:
         sizes |= {blob: len(data) for blob, data in version.contents.items()}
         suspects = {}
         for path, blob in wanted.items():
+            treatment = listing.files[path].treatment
+            limit = max(format_of(path).max_bytes, treatment.max_bytes)
             if blob not in sizes:
                 skipped[path] = NOT_FETCHED
-            elif sizes[blob] > format_of(path).max_bytes:
-                skipped[path] = too_large(format_of(path).max_bytes)
+            elif sizes[blob] > limit:
+                skipped[path] = too_large(limit)
             else:
-                suspects[path] = Found(str(scratch / blob), sizes[blob], blob)
+                suspects[path] = Found(str(scratch / blob), sizes[blob], blob, treatment)
         needed = {found.stamp: found.size for found in suspects.values()}
         for blob in version.contents.keys() & needed:
             (scratch / blob).write_bytes(version.contents[blob])

@@ -196,10 +196,12 @@ class ChangeReader:
         return Change(label, snapshot, files, unread, open_before, notes)
 
     def _earlier(self, before: Version, paths: list[str], notes: list[str]) -> dict[str, Source]:
-        blobs = {p: before.blobs[p] for p in paths if p in before.blobs and not refusal_by_name(p)}
+        how = {path: found.treatment for path, found in self._indexes.listing(before).files.items()}
+        blobs = {p: before.blobs[p] for p in paths if p in how and not how[p].refusal(p)}
         contents = dict(before.contents)
         sizes = self._revisions.sizes({*blobs.values()} - contents.keys())
-        small = {id for path, id in blobs.items() if sizes.get(id, 0) <= format_of(path).max_bytes}
+        limits = {path: max(format_of(path).max_bytes, how[path].max_bytes) for path in blobs}
+        small = {id for path, id in blobs.items() if sizes.get(id, 0) <= limits[path]}
         contents |= self._revisions.contents({id: sizes[id] for id in small & sizes.keys()})
         for path, blob in blobs.items():
             if blob not in contents and blob not in sizes:
@@ -209,7 +211,9 @@ class ChangeReader:
                     notes.append(f"This clone lacks the earlier {path}: {PARTIAL_CURE}.")
         del notes[3:]
         sources = {
-            path: read_source(path, contents[id]) for path, id in blobs.items() if id in contents
+            path: read_source(path, contents[id], how[path])
+            for path, id in blobs.items()
+            if id in contents
         }
         return {path: source for path, source in sources.items() if source}
 

@@ -90,9 +90,9 @@ def _is_name(source: str) -> bool:
 
 def _choice(settings: Settings) -> str:
     """Each choice of files is stored apart, so that one person's does not cut the team's index."""
-    if not settings.include and not settings.exclude:
+    if not settings.choice_of_files:
         return ""
-    choice = ascii((settings.include, settings.exclude)).encode()
+    choice = ascii(settings.choice_of_files).encode()
     return _CHOICE + hashlib.sha256(choice).hexdigest()[:8]
 
 

@@ -8,10 +8,11 @@ from sleuth.index.formats.content import MAX_TEXT_BYTES, Content
 from sleuth.index.formats.notebook import read_notebook
 from sleuth.index.formats.pdf import read_pdf
 from sleuth.index.formats.source import read_source
+from sleuth.index.treatment import Treatment
 
 
 class Format(NamedTuple):
-    read: Callable[[str, bytes], Content]
+    read: Callable[[str, bytes, Treatment], Content]
     max_bytes: int
     isolated: bool = False
     """Read only in a worker, which can be stopped."""

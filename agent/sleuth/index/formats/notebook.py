@@ -14,6 +14,7 @@ from sleuth.index.formats.source import parse_or_divide
 from sleuth.index.masking import mask
 from sleuth.index.parsed import Parsed
 from sleuth.index.text import UnreadableError, decode, normalise
+from sleuth.index.treatment import USUAL, Treatment
 
 _RUNS_PYTHON = re.compile(r"\s*%%(?:time|timeit|capture|prun|debug|python3?)\b")
 _TIMED = re.compile(r"(\s*)%(?:time|timeit|prun)\s+(?:-[nrp]\s*\d+\s+|-[a-z]\s+)*(\S.*)")
@@ -55,11 +56,11 @@ class _Notebook(Struct):
     metadata: _Metadata = field(default_factory=_Metadata)
 
 
-def read_notebook(path: str, data: bytes) -> Content:
+def read_notebook(path: str, data: bytes, treatment: Treatment = USUAL) -> Content:
     cells, is_python = _load(data)
     text, parts = join_parts("cell", (cell.text() for cell in cells))
-    if len(text) > MAX_TEXT_BYTES:
-        raise UnreadableError(f"its cells are larger than the limit of {MAX_TEXT_BYTES / 1e6:g} MB")
+    if len(text) > (limit := max(MAX_TEXT_BYTES, treatment.max_bytes)):
+        raise UnreadableError(f"its cells are larger than the limit of {limit / 1e6:g} MB")
     text, problems = mask(text, is_code=is_python)
     lines = split_lines(text)
     code = [""] * len(lines)
@@ -72,10 +73,10 @@ def read_notebook(path: str, data: bytes) -> Content:
         else:
             prose.append(part)
     language = "python" if is_python else "notebook"
-    outline = Outline(path, language, lines)
+    outline = Outline(path, language, lines, treatment.is_test)
     parsed = Parsed(outline.scopes[:1])
     if is_python:
-        parsed = parse_or_divide(path, "\n".join(code) + "\n", language)
+        parsed = parse_or_divide(path, "\n".join(code) + "\n", language, outline.module.is_test)
     for part in prose:
         outline.add(f"cell {part.number}", part.start_line, part.end_line, outline.module)
     inner = sorted([*parsed.scopes[1:], *outline.scopes[1:]], key=attrgetter("start_line"))

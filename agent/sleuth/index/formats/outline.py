@@ -22,12 +22,15 @@ class Heading(NamedTuple):
 
 
 class Outline:
-    def __init__(self, path: str, language: str, lines: Sequence[str]) -> None:
+    def __init__(
+        self, path: str, language: str, lines: Sequence[str], is_test: bool | None = None
+    ) -> None:
         name = basename(path)
+        is_test = is_test_path(path) if is_test is None else is_test
         self._lines = lines
         self._seen: Counter[str] = Counter()
         self.module = Scope(
-            path, name, name, "module", path, 1, len(lines), language, is_test=is_test_path(path)
+            path, name, name, "module", path, 1, len(lines), language, is_test=is_test
         )
         self.scopes = [self.module]
 

@@ -10,6 +10,7 @@ from sleuth.index.formats.outline import Outline
 from sleuth.index.masking import mask
 from sleuth.index.parsed import Parsed
 from sleuth.index.text import UnreadableError, normalise
+from sleuth.index.treatment import USUAL, Treatment
 
 if TYPE_CHECKING:
     from pypdf import PageObject
@@ -18,7 +19,7 @@ MAX_PAGES = 300
 _LIGATURES = str.maketrans(dict(zip("ﬀﬁﬂﬃﬄ", ("ff", "fi", "fl", "ffi", "ffl"), strict=True)))
 
 
-def read_pdf(path: str, data: bytes) -> Content:
+def read_pdf(path: str, data: bytes, treatment: Treatment = USUAL) -> Content:
     pages, total = _pages(data)
     text, parts = join_parts("page", pages)
     if not parts:
@@ -28,7 +29,7 @@ def read_pdf(path: str, data: bytes) -> Content:
         problems += (f"only the first {len(pages)} of {total} pages are indexed",)
     if len(parts) < len(pages):
         problems += (f"no text could be read from {len(pages) - len(parts)} of its pages",)
-    outline = Outline(path, "pdf", split_lines(text))
+    outline = Outline(path, "pdf", split_lines(text), treatment.is_test)
     for part in parts:
         outline.add(f"page {part.number}", part.start_line, part.end_line, outline.module)
     return Content(text, "pdf", Parsed(outline.scopes), parts, problems)

@@ -8,28 +8,31 @@ from sleuth.index.formats.content import Content
 from sleuth.index.formats.markdown import markdown_headings
 from sleuth.index.formats.outline import Heading, Outline
 from sleuth.index.formats.rst import rst_headings
-from sleuth.index.languages import language_of, parse_code
+from sleuth.index.languages import LANGUAGES, language_of, parse_code
 from sleuth.index.masking import is_private_key, mask
 from sleuth.index.parsed import Parsed
 from sleuth.index.text import UnreadableError, decode
+from sleuth.index.treatment import USUAL, Treatment
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown", ".mkd", ".qmd", ".rmd")
 _RST = (".rst", ".rest")
 
 
-def read_source(path: str, data: bytes) -> Content:
+def read_source(path: str, data: bytes, treatment: Treatment = USUAL) -> Content:
     text = decode(data)
     if is_bundle(text):
         raise UnreadableError("minified or generated bundle")
     if is_private_key(text):
         raise UnreadableError("may hold secrets: it is a private key")
-    language = language_of(path)
-    text, problems = mask(text, is_code=language is not None)
-    if language:
-        return Content(text, language, parse_or_divide(path, text, language), problems=problems)
+    language = treatment.language or language_of(path, text) or "text"
+    row = LANGUAGES.get(language)
+    text, problems = mask(text, is_code=bool(row and row.quotes_strings))
+    if row:
+        parsed = parse_or_divide(path, text, language, treatment.is_test)
+        return Content(text, language, parsed, problems=problems)
     lines = split_lines(text)
     language, headings = _structure(path, lines)
-    outline = Outline(path, language, lines)
+    outline = Outline(path, language, lines, treatment.is_test)
     if headings:
         outline.add_headings(headings)
     else:
@@ -37,15 +40,18 @@ def read_source(path: str, data: bytes) -> Content:
     return Content(text, language, Parsed(outline.scopes), problems=problems)
 
 
-def parse_or_divide(path: str, text: str, language: str) -> Parsed:
+def parse_or_divide(path: str, text: str, language: str, is_test: bool | None) -> Parsed:
     """Whatever one file does to a parser, its text stays searchable and the rest is indexed."""
     try:
-        return parse_code(path, text, language)
+        return parse_code(path, text, language, is_test)
+    except ImportError as error:
+        package = (error.name or "").partition(".")[0].replace("_", "-")
+        problem = f"not parsed, because {package} is not installed; indexed as plain text"
     except Exception as error:
-        outline = Outline(path, language, split_lines(text))
-        outline.add_windows()
         problem = f"indexed as plain text, because parsing failed ({type(error).__name__})"
-        return Parsed(outline.scopes, problem=problem)
+    outline = Outline(path, language, split_lines(text), is_test)
+    outline.add_windows()
+    return Parsed(outline.scopes, problem=problem)
 
 
 def _structure(path: str, lines: list[str]) -> tuple[str, list[Heading]]:

@@ -3,6 +3,7 @@
 The linker imports a package's rules alone, so its `__init__` must not load the parser.
 """
 
+import re
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -25,6 +26,14 @@ class Language(NamedTuple):
     """What starts the name of a member that is a field, and is left out of its scope's name."""
     checks_arguments: bool = False
     """Whether the facts have every argument of a call, and a wrong number of them is an error."""
+    names: tuple[str, ...] = ()
+    """The whole names of files that have none of the suffixes."""
+    interpreters: tuple[str, ...] = ()
+    """What a `#!` line may name, without its version."""
+    sign: tuple[tuple[str, ...], str] = ((), "")
+    """Suffixes that other files have too, and a pattern that only this language's text holds."""
+    quotes_strings: bool = True
+    """False where a credential may stand without quotes, so that masking must look for those."""
 
 
 _NODE = Language(
@@ -43,9 +52,16 @@ LANGUAGES = {
         "python",
         ("pyproject.toml", "requirements*.txt", "Pipfile"),
         checks_arguments=True,
+        names=("SConstruct", "SConscript", "wscript"),
+        interpreters=("python", "pypy", "uv"),
+        sign=(("wsgi",), r"(?m)^(?:import|from) "),
     ),
-    "typescript": _NODE._replace(suffixes=("ts", "tsx", "mts", "cts")),
-    "javascript": _NODE._replace(suffixes=("js", "jsx", "mjs", "cjs")),
+    "typescript": _NODE._replace(
+        suffixes=("ts", "tsx", "mts", "cts"), interpreters=("deno", "ts-node", "tsx", "bun")
+    ),
+    "javascript": _NODE._replace(
+        suffixes=("js", "jsx", "mjs", "cjs", "es6", "jsm"), interpreters=("node", "nodejs", "zx")
+    ),
     "go": Language(
         ("go",), "go.declarations:GoWalker", "go", ("go.mod", "go.work"), has_extensions=True
     ),
@@ -54,27 +70,57 @@ LANGUAGES = {
     ),
     "java": Language(("java",), "java.declarations:JavaWalker", "nominal", family="jvm"),
     "kotlin": Language(("kt", "kts"), "kotlin.declarations:KotlinWalker", "nominal", family="jvm"),
-    "csharp": Language(("cs",), "csharp.declarations:CSharpWalker", "nominal", ("*.csproj",)),
+    "csharp": Language(("cs", "csx"), "csharp.declarations:CSharpWalker", "nominal", ("*.csproj",)),
     "c": _C._replace(suffixes=("c", "h")),
     "cpp": _C._replace(
-        suffixes=("cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "inl", "ipp", "tpp")
+        suffixes=(
+            *("cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++", "inl", "ipp", "tpp"),
+            *("tcc", "cppm", "ixx", "cu", "cuh", "hip", "ino"),
+        )
     ),
-    "ruby": Language(("rb", "rake", "ru", "gemspec"), "ruby.definitions:RubyWalker", "ruby"),
-    "php": Language(("php",), "php.definitions:PhpWalker", "php", sigil="$"),
+    "ruby": Language(
+        ("rb", "rake", "ru", "gemspec", "podspec", "jbuilder", "thor"),
+        "ruby.definitions:RubyWalker",
+        "ruby",
+        names=("Rakefile", "Guardfile", "Capfile", "Vagrantfile", "Fastfile"),
+        interpreters=("ruby", "jruby"),
+    ),
+    "php": Language(
+        ("php", "phtml"),
+        "php.definitions:PhpWalker",
+        "php",
+        sigil="$",
+        interpreters=("php",),
+        sign=(("module", "install", "theme", "profile", "engine", "inc", "ctp"), r"<\?(?:php|=)"),
+    ),
 }
 
 _BY_SUFFIX = {suffix: name for name, row in LANGUAGES.items() for suffix in row.suffixes}
+_BY_NAME = {file: name for name, row in LANGUAGES.items() for file in row.names}
+_BY_INTERPRETER = {word: name for name, row in LANGUAGES.items() for word in row.interpreters}
+_SHARED_SUFFIXES = {suffix for row in LANGUAGES.values() for suffix in row.sign[0]}
+_SHEBANG = r"#! *(?:\S*/)?(?:env +(?:-\S+ +|\w+=\S* +)*(?:npx +)?)?([a-z-]+)[\d.]*(?:\s|$)"
 
 
-def language_of(path: str) -> str | None:
-    """The language that a file's name suggests, if it is one that is parsed."""
-    _, dot, suffix = path.rpartition(".")
-    return _BY_SUFFIX.get(suffix.lower()) if dot else None
+def language_of(path: str, text: str = "") -> str | None:
+    """The language of a file, if it is one that is parsed. Without the text, its name decides."""
+    file = path.rpartition("/")[2]
+    suffix = file.rpartition(".")[2].lower() if "." in file else ""
+    if found := _BY_SUFFIX.get(suffix) or _BY_NAME.get(file):
+        return found
+    for name, row in LANGUAGES.items() if suffix in _SHARED_SUFFIXES else ():
+        if suffix in row.sign[0] and re.search(row.sign[1], text):
+            return name
+    shebang = re.match(_SHEBANG, text[:200]) if text.startswith("#!") else None
+    return _BY_INTERPRETER.get(shebang[1]) if shebang else None
 
 
-def parse_code(path: str, text: str, language: str) -> Parsed:
+def parse_code(path: str, text: str, language: str, is_test: bool | None = None) -> Parsed:
     """The scopes and facts of one file. Bad source sets `Parsed.problem` and never raises."""
-    parsed: Parsed = load(LANGUAGES[language].walker)(path, text, language).run()
+    walker = load(LANGUAGES[language].walker)(path, text, language)
+    if is_test is not None:
+        walker.mark_as_test(is_test)
+    parsed: Parsed = walker.run()
     return parsed
 
 

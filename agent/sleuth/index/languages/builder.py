@@ -13,7 +13,7 @@ from typing import ClassVar
 from msgspec import msgpack
 
 from sleuth.index import facts as f
-from sleuth.index.detect import is_test_path
+from sleuth.index.detect import is_test_source
 from sleuth.index.languages.outline import Outline, assign_keys, build_scopes
 from sleuth.index.parsed import Parsed
 
@@ -37,7 +37,7 @@ class FactBuilder:
     def __init__(self, path: str, text: str, language: str) -> None:
         self.path = path
         self.language = language
-        self.is_test = is_test_path(path)
+        self.is_test = is_test_source(path, text)
         self.problem = ""
         self.last_line = text.count("\n") + (not text.endswith("\n"))
         self.definitions = [f.Definition(f.NAMESPACE, "", -1, 1, f.SCOPE)]
@@ -55,6 +55,10 @@ class FactBuilder:
         self._captured: set[tuple[int, str]] = set()
         self._type_variables: dict[int, dict[str, int]] = {}
         self._waiting: deque[tuple[int, Callable[[], object]]] = deque()
+
+    def mark_as_test(self, is_test: bool) -> None:
+        """Overrules what the path and the text suggest."""
+        self.is_test = self.outlines[0].is_test = is_test
 
     # Expressions
 

@@ -12,6 +12,7 @@ from tree_sitter import Language, Node, Parser, Range
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.builder import FactBuilder
+from sleuth.index.languages.closures import LOOK_BACK, closure_after
 from sleuth.index.languages.outline import Outline, one_line
 from sleuth.index.parsed import Parsed
 
@@ -60,6 +61,8 @@ class Walker(FactBuilder):
         self.source = text.encode(errors="replace")
         self._ascii = text if text.isascii() else ""
         self.depth = 0
+        self.closures: set[int] = set()
+        """The functions that have a scope although the source gives them no name."""
         self._started = time.monotonic(), time.process_time()
 
     def grammar(self) -> Callable[[], object]:
@@ -186,6 +189,20 @@ class Walker(FactBuilder):
         value = self.visit(node)
         self.merge(before)
         return value
+
+    def define_closure(self, node: Node, flags: int = 0) -> int:
+        """A function that is written in place. It has a scope if it is a handler or a test."""
+        before = self.source[max(node.start_byte - LOOK_BACK, 0) : node.start_byte]
+        closure = closure_after(before.decode(errors="replace"), self.is_test)
+        if closure is None:
+            return self.define(f.FUNCTION, "", line_of(node), flags=flags)
+        outline = self.outline("function", node)
+        outline.start_line -= closure.head.count("\n")
+        outline.signature = one_line(closure.head + self.text(node).partition("\n")[0]).rstrip(" {")
+        outline.is_test = closure.is_test
+        index = self.define(f.FUNCTION, one_line(closure.name), line_of(node), outline, flags)
+        self.closures.add(index)
+        return index
 
     # Text
 

@@ -33,6 +33,10 @@ _NOISE = [
         rb"^[ \t]+(MOCK_\w*METHOD\w*<arguments>;)",
         # `MAP(XX)`, which stands for a list of fields or enumerators
         rb"^[ \t]*(<macro>\([A-Z_]+\))[ \t]*$",
+        # `WRAP0(reset)` at the margin, which stands for a whole definition
+        rb"^([A-Z][A-Z0-9]*[a-z]?<arguments>)[ \t]*(?=\n\s*(?:[A-Z]|\w+[ \n*]|\Z))",
+        # `switch (kind) { CASE(A) CASE(B) }`
+        rb"\{ ((?:[A-Z][A-Z0-9_]*\([\w, ]*\) ){2,})\}",
         # `INLINE static void f(`
         rb"^[ \t]*([A-Z_][A-Z0-9_]{2,}) +(?:static|extern|inline|void|int|bool|struct|unsigned)\b",
         # `container_of(p, struct s, member)` and `offsetof(struct s, member)`

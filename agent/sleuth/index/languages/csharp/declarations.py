@@ -9,7 +9,7 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.csharp.expressions import CSharpExpressions, initializer
-from sleuth.index.languages.nominal.names import USINGS
+from sleuth.index.languages.nominal.names import RECEIVER, USINGS
 from sleuth.index.languages.nominal.walker import child, children, last
 from sleuth.index.languages.walker import line_of, parts
 
@@ -20,6 +20,7 @@ _XML_TAG = re.compile(r'</?(?:summary|remarks|para|c)>|<(?:see|\w*paramref) \w+=
 
 class CSharpWalker(CSharpExpressions):
     doc_marks = ("///", "/**")
+    _extension_block: Node | None = None
 
     def grammar(self) -> Callable[[], object]:
         return tree_sitter_c_sharp.language
@@ -155,6 +156,24 @@ class CSharpWalker(CSharpExpressions):
                 self.parameters(node.child_by_field_name("parameters"))
                 function.declared = self.declared_in(node)
 
+    def on_extension_declaration(self, node: Node) -> None:
+        """Each member of `extension(Box box) { … }` is read as if it took `this Box box`."""
+        self._extension_block = node
+        self.visit_all(parts(child(node, "extension_body")))
+        self._extension_block = None
+
+    def _extend(self, index: int) -> None:
+        """Gives the member being read the receiver of the extension block that it stands in."""
+        member, block = self.definitions[index], self._extension_block
+        receiver = child(block, "receiver_parameter")
+        if block is None or receiver is None or self.definitions[member.parent].role != f.CLASS:
+            return
+        self._type_parameters(block)
+        declared = self.locals[self.field_text(receiver, "name")] = self.declared_in(receiver)
+        self.add_hidden(RECEIVER, declared)
+        member.flags |= f.TAKES_SELF if member.role == f.FUNCTION else 0
+        self.add_hidden(member.name, self.ref(index), self.enclosing(f.NAMESPACE))
+
     # Members
 
     def on_enum_member_declaration(self, node: Node) -> None:
@@ -180,6 +199,7 @@ class CSharpWalker(CSharpExpressions):
         if node.type == "indexer_declaration":
             self.add_hidden(f.INDEX, self.ref(index))
         with self.enter(index) as field:
+            self._extend(index)
             field.declared = self.declared_in(node)
             self.parameters(node.child_by_field_name("parameters"))
             self.value_of_type(value, field.declared)
@@ -213,6 +233,7 @@ class CSharpWalker(CSharpExpressions):
         if not (flags == f.CONSTRUCTOR and self._has(node, "static")):
             self.publish(index)
         with self.enter(index) as method:
+            self._extend(index)
             self._type_parameters(node)
             self.parameters(node.child_by_field_name("parameters"))
             method.declared = self.type_of(node.child_by_field_name("returns")) or self.declared_in(
@@ -220,7 +241,7 @@ class CSharpWalker(CSharpExpressions):
             )
             self.visit(child(node, "constructor_initializer"))
             self.visit(body)
-        if method.flags & f.TAKES_SELF:
+        if method.flags & f.TAKES_SELF and not self._extension_block:
             # An extension is in sight wherever its namespace is.
             self.add_hidden(name, self.ref(index), self.enclosing(f.NAMESPACE))
 

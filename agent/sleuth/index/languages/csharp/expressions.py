@@ -164,7 +164,7 @@ class CSharpExpressions(NominalWalker):
         self.delegate(child(node, "base") is not None, self.arguments(node), line_of(node))
 
     def on_lambda_expression(self, node: Node) -> int:
-        index = self.define(f.FUNCTION, "", line_of(node))
+        index = self.define_closure(node)
         with self.enter(index):
             self.parameters(node.child_by_field_name("parameters"))
             self.add_result(self.visit(last(node)))

@@ -192,7 +192,7 @@ class Bodies(Types):
         return typed
 
     def on_func_literal(self, node: Node) -> int:
-        index = self.define(f.FUNCTION, "", line_of(node))
+        index = self.define_closure(node)
         self.enclosed(index, node)
         return self.ref(index)
 

@@ -116,7 +116,7 @@ class JavaExpressions(NominalWalker):
             self.refer_to_method(name, of)
 
     def on_lambda_expression(self, node: Node) -> int:
-        index = self.define(f.FUNCTION, "", line_of(node))
+        index = self.define_closure(node)
         with self.enter(index):
             written = node.child_by_field_name("parameters")
             self.parameters(

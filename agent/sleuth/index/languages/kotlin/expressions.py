@@ -142,7 +142,7 @@ class KotlinExpressions(NominalWalker):
     def on_lambda_literal(self, node: Node) -> int:
         written = child(node, "lambda_parameters")
         # With none written, it takes `it` or nothing.
-        index = self.define(f.FUNCTION, "", line_of(node))
+        index = self.define_closure(node)
         with self.enter(index):
             for p in parts(written):
                 self.parameter(self.text(child(p, "identifier")), self.declared_in(p))

@@ -158,6 +158,11 @@ class NominalNames(Names):
             if found := self._among(holder, file, node):
                 return found
         is_value = holders[0].kind in (*v.INSTANCES, v.FUNCTION) or library.name_of(receiver)
+        if receiver.kind == v.CLASS and self.facts[file].language == "csharp":
+            # An extension block may add static members too.
+            instance = Value(v.INSTANCE, receiver.file, receiver.index)
+            if found := self._extending(instance, file, node):
+                return found
         if is_value and (found := self._extending(holders[0], file, node)):
             return found
         if node.wants in ("type", "new") or receiver.kind == v.PACKAGE:

@@ -28,9 +28,14 @@ class StaticTypes(Part):
             [
                 self.companion(value) or (value,) if value.kind == v.CLASS else (value,)
                 for value in self.concrete(values)
-                if value.kind != v.FUNCTION or not self.definition(value).name
+                if value.kind != v.FUNCTION or self._is_lambda(value)
             ]
         )
+
+    def _is_lambda(self, function: Value) -> bool:
+        """One that is passed as a handler or a test has been given a name."""
+        definition = self.definition(function)
+        return not definition.name or definition.passed_to is not None
 
     def companion(self, cls: Value) -> Values:
         return self.own(cls.file, cls.index, COMPANION)

@@ -286,7 +286,8 @@ class NominalWalker(Walker):
         if not isinstance(node, f.Ref):
             return None
         found = self.definitions[node.definition]
-        is_lambda = found.role == f.FUNCTION and not found.name and not found.flags & f.SIGNATURE
+        is_unnamed = not found.name or node.definition in self.closures
+        is_lambda = found.role == f.FUNCTION and is_unnamed and not found.flags & f.SIGNATURE
         return found if is_lambda else None
 
     def construct(self, made: int, arguments: Arguments, line: int) -> int:

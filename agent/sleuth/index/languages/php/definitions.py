@@ -147,7 +147,7 @@ class PhpWalker(Expressions):
     on_method_declaration = on_function_definition
 
     def on_anonymous_function(self, node: Node) -> int:
-        index, visible = self.define(f.FUNCTION, "", line_of(node)), self.locals.copy()
+        index, visible = self.define_closure(node), self.locals.copy()
         with self.inside(index):
             self.locals = visible
             self._signature(node)

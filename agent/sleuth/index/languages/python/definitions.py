@@ -10,7 +10,7 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.outline import Outline, one_line
-from sleuth.index.languages.python.recovery import blank_unclosed
+from sleuth.index.languages.python.recovery import blank_type_defaults, blank_unclosed
 from sleuth.index.languages.python.statements import Statements, last_name
 from sleuth.index.languages.walker import line_of, parts
 
@@ -33,7 +33,7 @@ class PythonWalker(Statements):
         return tree_sitter_python.language
 
     def mend(self, source: bytes) -> bytes:
-        mended, line = blank_unclosed(source)
+        mended, line = blank_unclosed(blank_type_defaults(source))
         if line:
             self.problem = f"syntax error near line {line}; the code around it is indexed"
         return mended

@@ -1,12 +1,15 @@
 """Ruby's names, calls, blocks and assignments."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
+from sleuth.index.languages.outline import one_line
 from sleuth.index.languages.walker import line_of, parts
 
 ROOT = "::"
@@ -35,6 +38,7 @@ _ASSERTION = re.compile(
 _GIVES_RECEIVER = {"dup", "clone", "freeze", "tap", "itself"}
 _YIELDS_ITEM = {"each", "each_with_index", "map", "flat_map", "select", "reject", "find", "any?"}
 _REBINDS_SELF = {"instance_eval", "instance_exec", "class_eval", "module_eval", "class_exec"}
+_VERBS = {"get", "post", "put", "patch", "delete", "head", "options"}
 _MAKES_CLASS = {"Class", "Module", "Struct", "Data"}
 
 
@@ -210,13 +214,25 @@ class Expressions(PackageSearch):
         if name == "new" and receiver:
             self.call(self.attribute(receiver, name), arguments, line_of(node), f.CALLS_IMPLICITLY)
         if block := node.child_by_field_name("block"):
-            self._block(block, name, written, receiver)
+            with self._route(node, name, given):
+                self._block(block, name, written, receiver)
         if name in ("raise", "fail") and arguments and given[0].type != "call":
             self.call(self.attribute(arguments[0], f.INIT), (), line_of(node), f.CALLS_IMPLICITLY)
             return f.NOTHING
         if callee == f.EXTERNAL and _ASSERTION.fullmatch(name):
             return f.EXTERNAL
         return receiver if name in _GIVES_RECEIVER and receiver else value
+
+    @contextmanager
+    def _route(self, node: Node, verb: str, given: list[Node]) -> Iterator[None]:
+        """The uses in the block of `get "/items" do` belong to a scope named `GET /items`."""
+        user, path = self.user, self.symbol(given[0]) if verb in _VERBS and given else ""
+        if path.startswith("/") and not node.child_by_field_name("receiver"):
+            outline = self.outline("function", node, node.child_by_field_name("block"))
+            name = f"{verb.upper()} {one_line(path)}"
+            self.user = self.define(f.FUNCTION, name, line_of(node), outline)
+        yield
+        self.user = user
 
     def symbol(self, node: Node) -> str:
         """The text of `:a` or of a plain string; otherwise empty."""

@@ -169,7 +169,7 @@ class Bodies(Types):
         return self.as_type(named), "."
 
     def on_closure_expression(self, node: Node) -> int:
-        index, around = self.define(f.FUNCTION, "", line_of(node), flags=f.VARIADIC), self.locals
+        index, around = self.define_closure(node, f.VARIADIC), self.locals
         with self.inside(index) as closure:
             self.locals = around.copy()
             written = node.child_by_field_name("parameters")

@@ -67,6 +67,9 @@ class Definitions(Expressions):
         parent: int | None = None,
     ) -> int:
         index = self.define(f.FUNCTION, name, line_of(node), outline, flags, parent)
+        return self._read_later(index, node, receiver)
+
+    def _read_later(self, index: int, node: Node, receiver: int) -> int:
         if node.type != "arrow_function":
             self.receivers[index] = receiver
         # A signature is read late too, so that it sees the types that are declared below it.
@@ -123,9 +126,10 @@ class Definitions(Expressions):
         return variable
 
     def on_arrow_function(self, node: Node) -> int:
-        name = self.field_text(node, "name")
-        outline = self.outline("function", node, node.child_by_field_name("body")) if name else None
-        return self.ref(self.function(node, name, outline))
+        if name := self.field_text(node, "name"):
+            outline = self.outline("function", node, node.child_by_field_name("body"))
+            return self.ref(self.function(node, name, outline))
+        return self.ref(self._read_later(self.define_closure(node), node, f.UNKNOWN))
 
     on_function_expression = on_generator_function = on_arrow_function
 

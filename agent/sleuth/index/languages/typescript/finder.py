@@ -8,14 +8,18 @@ from typing import Any
 from sleuth import jsonc
 from sleuth.graph import Origin
 from sleuth.index.detect import is_test_path
+from sleuth.index.languages.typescript.aliases import ALIASES, aliased
 from sleuth.index.linking import values as v
 from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
-from sleuth.index.linking.repository import Repository, is_link_config
+from sleuth.index.linking.repository import Repository, is_link_config, package_id
 
-_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts")
+_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts", ".vue")
 _COMPILED = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _BUILD_FOLDER = re.compile(r"^(?:dist|build|lib|out)/(?:(?:esm|cjs|es|types|src)/)?")
 _ALIAS = re.compile(r"(?:npm|workspace):(@?[a-z][^@]*)")
+_FOLDER = re.compile(r"file:|link:|portal:|(?:workspace:)?(?=\.\.?/)")
+_KINDS = ("optionalDependencies", "peerDependencies", "devDependencies", "dependencies")
+_CONVENTIONS = {"$lib": ["src/lib"], "@": ["src", "app", "."], "~": ["app", ".", "src"]}
 _MAX_CONFIGS = 32
 _BUILTIN = """assert async_hooks buffer child_process cluster console constants crypto dgram dns
     events fs http http2 https inspector module net os path perf_hooks process querystring readline
@@ -74,7 +78,7 @@ def _dependencies(importer: str, repository: Repository) -> Json:
     declared: Json = {}
     for folder in reversed(folders_around(importer)):
         manifest = repository.config(join(folder, "package.json"), _parse) or {}
-        for kind in ("optionalDependencies", "peerDependencies", "devDependencies", "dependencies"):
+        for kind in _KINDS:
             declared |= _table(manifest.get(kind))
     return declared
 
@@ -101,14 +105,28 @@ class _Search:
         return self.file(path) or self._entry(path, ".")
 
     def bare(self, module: str) -> str | None:
-        found = self._by_tsconfig(module) or self._by_imports(module) or self._in_workspace(module)
-        return found or self._by_convention(module)
+        found = self._by_tsconfig(module) or self._by_bundler(module) or self._by_imports(module)
+        return found or self._in_workspace(module) or self._by_convention(module)
+
+    def _by_bundler(self, module: str) -> str | None:
+        for folder in folders_around(self.importer):
+            for alias in (module, *folders_around(module)[:-1]):
+                for _, key in self.repository.providers(
+                    package_id("javascript", ALIASES), f"{folder}:{alias}"
+                ):
+                    if found := self.file(aliased(key, module.removeprefix(alias))):
+                        return found
+        return None
 
     def _by_convention(self, module: str) -> str | None:
-        """SvelteKit writes its `$lib` into a tsconfig that is generated and not checked in."""
+        """SvelteKit, Nuxt and Vue CLI define these aliases in files that are not checked in."""
         alias, _, rest = module.partition("/")
-        folders = folders_around(self.importer) if alias == "$lib" else []
-        return next(filter(None, (self.file(_under(f, f"src/lib/{rest}")) for f in folders)), None)
+        for folder in folders_around(self.importer) if alias in _CONVENTIONS else ():
+            if alias == "$lib" or self.repository.has(join(folder, "package.json")):
+                paths = (_under(folder, f"{root}/{rest}") for root in _CONVENTIONS[alias])
+                if (found := next(filter(None, map(self.file, paths)), None)) or alias != "$lib":
+                    return found
+        return None
 
     def _by_tsconfig(self, module: str) -> str | None:
         for folder in folders_around(self.importer):
@@ -160,11 +178,13 @@ class _Search:
     def _package(self, module: str) -> tuple[str | None, str]:
         """The folder of the workspace package that a module is in, and the path inside it."""
         name, inside = _split(module)
+        if (linked := self._linked_folder(name)) is not None:
+            return linked, inside
         version = _dependencies(self.importer, self.repository).get(name)
         if isinstance(version, str) and (alias := _ALIAS.match(version)):
             name = alias[1]
         # A namesake among the tests' files is a fake, unless the manifest points to a folder.
-        is_local = isinstance(version, str) and version.startswith(("workspace:", "file:", "link:"))
+        is_local = isinstance(version, str) and version.startswith("workspace:")
         takes_fakes = is_local or is_test_path(self.importer)
         manifests = [
             path
@@ -174,6 +194,16 @@ class _Search:
         ]
         folder = posixpath.dirname(by_distance(manifests, self.importer)[0]) if manifests else None
         return folder, inside
+
+    def _linked_folder(self, name: str) -> str | None:
+        """Where a dependency such as `file:../money` points, whatever that package calls itself."""
+        for folder in folders_around(self.importer):
+            manifest = self.repository.config(join(folder, "package.json"), _parse) or {}
+            for kind in _KINDS:
+                if isinstance(version := _table(manifest.get(kind)).get(name), str):
+                    path = _FOLDER.match(version)
+                    return _under(folder, version[path.end() :]) if path else None
+        return None
 
     def _in_workspace(self, module: str) -> str | None:
         folder, inside = self._package(module)

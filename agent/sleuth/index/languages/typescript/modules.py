@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.outline import one_line
+from sleuth.index.languages.typescript.aliases import is_bundler_config, publish_aliases
 from sleuth.index.languages.typescript.definitions import FUNCTIONS, Definitions
 from sleuth.index.languages.walker import line_of, parts
 
@@ -41,7 +42,7 @@ class TypeScriptWalker(Definitions):
     def grammar(self) -> Callable[[], object]:
         if self.language == "javascript":
             return tree_sitter_javascript.language
-        if self.path.lower().endswith("x"):
+        if self.path.lower().endswith("sx"):
             return tree_sitter_typescript.language_tsx
         return tree_sitter_typescript.language_typescript
 
@@ -52,6 +53,8 @@ class TypeScriptWalker(Definitions):
     def begin(self, root: Node) -> None:
         self.exports = self.define(f.NAMESPACE, "exports", 1, flags=f.LITERAL)
         self.add_member(0, "exports", self.ref(self.exports))
+        if is_bundler_config(self.path):
+            publish_aliases(self, self.text(root))
 
     def member(self, node: Node) -> int:
         is_exports = self.text(node) == "module.exports"
@@ -294,6 +297,8 @@ class TypeScriptWalker(Definitions):
             return f.UNKNOWN
         arguments = parts(node.child_by_field_name("arguments"))
         title = self.string(arguments[0]) if arguments else None
+        if arguments and title is None and self.text(function).startswith("Deno.test"):
+            return self._deno_test(node, arguments)
         if title is not None:
             name = self.text(function)
             if name in ("require", "import") and "${" not in title:
@@ -303,7 +308,7 @@ class TypeScriptWalker(Definitions):
             if (
                 callback
                 and (match := _TEST_CALL.match(name))
-                and (self.is_test or match.start(1) == 0)
+                and (self.is_test or match.start(1) == 0 or name.startswith("Deno."))
             ):
                 self.call(self.callee(function), (), line_of(node))
                 self.visit_all([a for a in arguments if a != callback])
@@ -312,3 +317,20 @@ class TypeScriptWalker(Definitions):
                 self.function(callback, one_line(title) or match[1], outline)
                 return f.UNKNOWN
         return self.plain_call(node, function)
+
+    def _deno_test(self, node: Node, arguments: list[Node]) -> int:
+        """`Deno.test({name, fn})`, `Deno.test({name}, fn)` or `Deno.test(function name() {})`."""
+        options = {
+            self.field_text(p, "key") or self.field_text(p, "name"): p.child_by_field_name("value")
+            or p
+            for p in (parts(arguments[0]) if arguments[0].type == "object" else ())
+        }
+        body = options.get("fn", arguments[-1])
+        if body.type in (*FUNCTIONS, "method_definition"):
+            outline = self.documented("function", node, body.child_by_field_name("body"))
+            outline.is_test = True
+            title = self.string(options.get("name")) or self.field_text(body, "name") or "test"
+            self.function(body, one_line(title), outline)
+        else:
+            self.visit_all(arguments)
+        return f.UNKNOWN
