@@ -216,9 +216,30 @@ class Sleuth:
             progress=progress,
         )
 
-    def map(self, path: str | Path | None = None, *, progress: Progress = no_progress) -> "CodeMap":
-        """The components of the repository, or of one folder in it, and how they fit together."""
-        return operations.map_of(self._workspace, str(path) if path else None, progress)
+    def map(
+        self,
+        path: str | Path | None = None,
+        *,
+        use_model: bool = True,
+        progress: Progress = no_progress,
+    ) -> "CodeMap":
+        """The components of the repository, or of one folder in it, and how they fit together.
+
+        If a model is set, it describes each of them, and the result is a `DescribedMap`.
+        """
+        from sleuth.llm.providers import choose_model
+
+        inside = None if path is None else str(path)
+        if not (use_model and choose_model(self.settings)):
+            return operations.map_of(self._workspace, inside, progress)
+        from sleuth.runs.describe import describe_map
+        from sleuth.runs.services import Services
+
+        async def run() -> "CodeMap":
+            async with aclosing(Services(self.settings)) as services:
+                return await describe_map(self._workspace, services, inside, progress=progress)
+
+        return _wait_for(run)
 
     def prune(
         self, *, older_than: int | None = None, unused: int | None = 30, dry_run: bool = False

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from posixpath import basename
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -19,7 +20,7 @@ from sleuth.query.map.markdown import (
     sample,
     some,
 )
-from sleuth.query.map.model import CodeMap, Component, Link
+from sleuth.query.map.model import CodeMap, Component, Link, Source
 
 _USES = 4
 _ENTRIES = 3
@@ -96,11 +97,20 @@ class _Paragraphs:
         text = f"{file}:{line}" if line > 1 else file
         return Text.assemble((plain(text), file_style(self._root, file)))
 
+    def _source(self, source: Source) -> Text:
+        text = plain(f"{basename(source.file)}:{source.start_line}")
+        return Text.assemble((text, file_style(self._root, source.file)))
+
     def _component(self, component: Component) -> Iterator[tuple[int, Text]]:
         size = f"  {counted(component.files, 'file')}, {counted(component.lines, 'line')}"
         before = "rest of " * (component.kind == "rest")
         yield 2, Text.assemble(before, self._place(component.path), (size, "dim"))
-        if component.summary:
+        if component.description:
+            failure = f" (⚠ {component.status})" if component.status != "supported" else ""
+            yield 4, Text.assemble(plain(component.description), (failure, "red"))
+            if cited := [self._source(source) for source in component.sources]:
+                yield 4, Text.assemble(("See ", "dim"), Text(", ").join(cited))
+        elif component.summary:
             yield 4, Text(plain(component.summary))
         links = _links(self._map, component)
         for title, text in {

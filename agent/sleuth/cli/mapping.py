@@ -16,6 +16,12 @@ def map_code(
     path: Annotated[str | None, Argument(help="A folder of the repository to look inside.")] = None,
     repo: Repo = None,
     rev: Rev = None,
+    model: Annotated[
+        str | None, Option(metavar="PROVIDER:NAME", help="The model that describes components.")
+    ] = None,
+    no_model: Annotated[
+        bool, Option("--no-model", help="Leave out the descriptions, even if a model is set.")
+    ] = False,
     markdown: Annotated[
         bool, Option("--markdown", help="Print Markdown on a terminal too, as for a file.")
     ] = False,
@@ -30,9 +36,9 @@ def map_code(
     """Show the components and how they fit together, as Markdown with a diagram."""
     if markdown and as_json:
         raise UsageError("Give only one of --markdown and --json.")
-    sleuth = Sleuth(repo, rev=rev, include=include, exclude=exclude)
+    sleuth = Sleuth(repo, rev=rev, model=model, include=include, exclude=exclude)
     with progress_bar() as progress:
-        found = sleuth.map(path, progress=progress)
+        found = sleuth.map(path, use_model=not no_model, progress=progress)
     if as_json:
         out_json(found.model_dump(mode="json"))
     elif markdown or not sys.stdout.isatty():

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from posixpath import basename, dirname, normpath
+from textwrap import shorten
 
 from sleuth.errors import NotFound, did_you_mean
 from sleuth.graph import File, Scope
@@ -21,10 +22,11 @@ from sleuth.query.map.model import (
     Place,
     PlaceKind,
     WayIn,
+    holds,
     place_of,
 )
 from sleuth.query.map.partition import partition
-from sleuth.query.map.sources import choose_sources, holds
+from sleuth.query.map.sources import choose_sources
 from sleuth.store.protocol import FileUse, Selection
 
 KEY_SCOPES = 3
@@ -35,7 +37,7 @@ _INTRODUCTION = re.compile(
     r"(?:(?P<readme>readme)|(?:docs?/)?(?:architecture|design))(?:\.(?:md|rst|txt|adoc))?", re.I
 )
 _MAIN_FILE = re.compile(r"(?:^|/)(?:_*main_*|manage|cli|app|server|program|\w*application)\.", re.I)
-_SENTENCE = re.compile(r".*?(?:(?<!\be\.g)(?<!\bi\.e)[.!?](?= |$)|$)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) ")
 _LEGAL = re.compile(r"copyright|licen[sc]e", re.I)
 
 
@@ -151,6 +153,7 @@ class _Survey:
             by_language: Counter[str] = Counter()
             for file in files:
                 by_language[file.language] += file.lines
+            summary, summary_file = summaries.get(path, ("", None))
             component = Component(
                 path=path,
                 name=names[path],
@@ -160,7 +163,8 @@ class _Survey:
                 language=by_language.most_common(1)[0][0],
                 file=max(files, key=self._centrality).path,
                 line=1,
-                summary=summaries.get(path, ""),
+                summary=summary,
+                summary_file=summary_file,
                 key_scopes=keys[path],
                 also=_contents(files, path) if is_rest else [],
                 entries=entries[path],
@@ -189,25 +193,20 @@ class _Survey:
                 places.append(place_of(scope, f"used by {_files(count)}", count))
         return keys
 
-    def _summaries(self, components: Collection[str]) -> dict[str, str]:
-        """From the docstring of a file, or of the file that speaks for a package."""
+    def _summaries(self, components: Collection[str]) -> dict[str, tuple[str, str]]:
+        """Each with its file: the component itself, or the one that speaks for its package."""
         speakers = {
             path: owner
             for path, owner in self._owners.items()
             if path == owner
             or (dirname(path) == owner and (basename(path) in _PACKAGE_FILES or path[-3:] == ".go"))
         }
-        summaries: dict[str, str] = {}
+        summaries: dict[str, tuple[str, str]] = {}
         for module in self._corpus.snapshot.find(Selection(ids=speakers)):
-            paragraph = " ".join(module.docstring.strip().partition("\n\n")[0].split())
-            is_of_file = module.language == "go" and not paragraph.startswith("Package ")
-            sentence = _SENTENCE.match(paragraph)
-            if paragraph and sentence and not is_of_file and not _LEGAL.search(paragraph):
-                text = sentence[0]
-                if len(text) > _SUMMARY_CHARS:
-                    text = text[:_SUMMARY_CHARS].rsplit(" ", 1)[0] + " …"
-                if module.language != "go" or module.file not in components:
-                    summaries.setdefault(speakers[module.file], text)
+            text = first_sentence(module.docstring)
+            is_of_package = text.startswith("Package ") and module.file not in components
+            if text and (module.language != "go" or is_of_package):
+                summaries.setdefault(speakers[module.file], (text, module.file))
         return summaries
 
     def _neighbours(self) -> list[Link]:
@@ -263,6 +262,13 @@ def _weights(files: Iterable[File], uses: Sequence[FileUse]) -> dict[str, float]
     counts = Counter(path for path, folder in ties if path in sizes and folder != dirname(path))
     scale = sum(sizes.values()) / 2 / max(counts.total(), len(sizes), 1)
     return {path: size + scale * counts[path] for path, size in sizes.items()}
+
+
+def first_sentence(docstring: str) -> str:
+    paragraph = " ".join(docstring.strip().partition("\n\n")[0].split())
+    if _LEGAL.search(paragraph):
+        return ""
+    return shorten(_SENTENCE_END.split(paragraph)[0], _SUMMARY_CHARS, placeholder=" …")
 
 
 def _is_minor(scope: Scope) -> bool:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from posixpath import join, normpath
+from posixpath import basename, join, normpath
 from urllib.parse import quote
 
 from sleuth.query.map.diagram import as_mermaid, label
-from sleuth.query.map.model import REASONS, CodeMap, Component, Library, Link, Place, WayIn
+from sleuth.query.map.model import REASONS, CodeMap, Component, Library, Link, Place, Source, WayIn
 
 _LISTED_LINKS = 5
 _LISTED_ENTRIES = 6
@@ -19,6 +19,10 @@ ENTRY_KINDS = {
     "schedule": "schedule",
     "signal": "signal receiver",
 }
+DESCRIBED = (
+    "A model wrote the descriptions from a sample of each component, and a judge checked them "
+    "against the lines that they cite. One that did not pass is marked."
+)
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!]")
 
 
@@ -82,7 +86,7 @@ def _prose(text: str) -> str:
 class _Document:
     def __init__(self, found: CodeMap, root: str) -> None:
         self._map = found
-        self._root = root
+        self._root = quote(f"{root.rstrip('/')}/", safe="/:%") if root else ""
         self._labels = {component.path: label(component) for component in found.components}
 
     def blocks(self) -> Iterator[str]:
@@ -95,6 +99,8 @@ class _Document:
         yield self._legend()
         yield from _section("Where to start reading", map(self._reading, found.reading))
         yield from _section("Components", map(self._component, found.components))
+        if any(component.description for component in found.components):
+            yield DESCRIBED
         yield from _section("Around it", map(self._neighbour, found.neighbours))
         yield from _section("Ways in", self._entries())
         models = [*map(self._model, found.models)]
@@ -111,9 +117,9 @@ class _Document:
         rounded = " A rounded box has ways in." * bool(self._map.entries)
         return f"An arrow means “uses”, and counts the uses that the graph resolved.{cut}{rounded}"
 
-    def _link(self, text: str, path: str, line: int = 1) -> str:
-        anchor = f"#L{line}" if line > 1 else ""
-        return f"[{text}]({quote(normpath(join(self._root, path)), errors='replace')}{anchor})"
+    def _link(self, text: str, path: str, line: int = 1, end: int = 0) -> str:
+        anchor = f"#L{line}-L{end}" if end > line else f"#L{line}" if line > 1 else ""
+        return f"[{text}]({self._root}{quote(normpath(path), errors='replace')}{anchor})"
 
     def _at(self, place: Place | WayIn | Library) -> str:
         return self._link(code(place.name), place.file, place.line)
@@ -127,7 +133,12 @@ class _Document:
         if component.kind != "file":
             size = f"{counted(component.files, 'file')}, {size}"
         lines = [f"**{'The rest of ' * (component.kind == 'rest')}{title}** ({size})."]
-        if component.summary:
+        if component.description:
+            cited = [*map(self._source, component.sources)]
+            lines[0] += f" {_prose(component.description)}"
+            lines[0] += f" See {', '.join(cited)}." if cited else ""
+            lines[0] += f" **(⚠ {component.status})**" if component.status != "supported" else ""
+        elif component.summary:
             lines[0] += f" {_prose(component.summary)}"
         if component.also:
             folders = [self._link(code(f), join(component.path, f)) for f in component.also]
@@ -144,6 +155,10 @@ class _Document:
             uses = [f"{code(self._labels[link.target])} ({self._count(link)})" for link in links]
             lines.append(f"Uses {some(uses, _LISTED_LINKS)}.")
         return "\n  - ".join(lines)
+
+    def _source(self, source: Source) -> str:
+        name = code(basename(source.file))
+        return self._link(name, source.file, source.start_line, source.end_line)
 
     def _count(self, link: Link) -> str:
         return self._link(f"{link.count:,}", link.file, link.line)

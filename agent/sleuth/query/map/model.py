@@ -8,6 +8,7 @@ from sleuth.graph import EntryKind, Scope
 
 ROOT = "."
 
+Status = Literal["supported", "unsupported", "contradicted", "unchecked"]
 PlaceKind = Literal["scope", "readme", "design", "main", "routes", "hub"]
 Reason = Literal["tests", "documents", "examples", "generated", "migrations", "tooling"]
 REASONS: dict[Reason, str] = {
@@ -18,6 +19,10 @@ REASONS: dict[Reason, str] = {
     "migrations": "migrations and translations",
     "tooling": "tooling",
 }
+
+
+def holds(place: str, path: str) -> bool:
+    return place in (ROOT, path) or path.startswith(f"{place}/")
 
 
 class _Record(BaseModel):
@@ -39,6 +44,12 @@ def place_of(scope: Scope, note: str, count: int) -> Place:
     return Place(name=scope.name, file=file, line=line, id=scope.id, note=note, count=count)
 
 
+class Source(_Record):
+    file: str
+    start_line: int
+    end_line: int
+
+
 class Component(_Record):
     """A file belongs to the component with the longest path that holds it."""
 
@@ -53,7 +64,10 @@ class Component(_Record):
     file: str = Field(description="Where to start reading it.")
     line: int
     summary: str = Field(default="", description="The first sentence of its own documentation.")
-    description: str | None = Field(default=None, description="A model's, with citations.")
+    summary_file: str | None = None
+    description: str | None = Field(default=None, description="A model's, without its citations.")
+    sources: list[Source] = Field(default=[], description="What the description cites.")
+    status: Status | None = Field(default=None, description="The judge's, on the description.")
     key_scopes: list[Place] = Field(default=[], description="What other files use most.")
     also: list[str] = Field(
         default=[], description="The folders or files in a `rest`, largest first."
@@ -116,6 +130,11 @@ class CodeMap(_Record):
     @property
     def title(self) -> str:
         return self.name if self.path == ROOT else self.path
+
+    def component_of(self, file: str) -> Component:
+        """For a file that is not left out."""
+        holders = (each for each in self.components if holds(each.path, file))
+        return max(holders, key=lambda each: (each.path != ROOT, len(each.path)))
 
     def markdown(self, root: str = "") -> str:
         """`root` is the way from where the text will be kept to the repository's root."""

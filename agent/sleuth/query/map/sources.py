@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from sleuth.graph import File
 from sleuth.index.languages import LANGUAGES
-from sleuth.query.map.model import ROOT, Reason
+from sleuth.query.map.model import Reason, holds
 
 _PACKAGE_PATH = re.compile(r"(?<=/)(?:java|kotlin)/.*/")
 """`com/example/demo` is the name of a package, and says nothing of what the code is for."""
@@ -26,10 +26,6 @@ _ASIDES: dict[Reason, re.Pattern[str]] = {
     ),
     "tooling": re.compile(r"(?:^|/)\.[^/]|\.config\.[cm]?[jt]s$|\.gradle\.kts$|\.gemspec$"),
 }
-
-
-def holds(place: str, path: str) -> bool:
-    return place in (ROOT, path) or path.startswith(f"{place}/")
 
 
 def choose_sources(files: Iterable[File], inside: str) -> tuple[list[File], Counter[Reason]]:
