@@ -210,3 +210,17 @@ async def test_a_long_receipt_shows_the_judge_the_rows_that_the_answer_names(rep
     _, (request,) = await judged(host, f"One is `handler_140_of_many` [{receipt.id}].", rulings)
     assert "function handler_140_of_many" in request
     assert "function handler_139_of_many" not in request
+
+
+async def test_a_second_look_names_the_doubt_and_leaves_out_far_text(host):
+    doubt = {"id": 1, "status": "unsupported", "reason": "No caller.", "look": ["Cart.total"]}
+
+    def judge(request):
+        return rulings(request) if "def total" in request else json.dumps([doubt])
+
+    answer = f"It is used [shop/tax.py:11].\n\n```\n{'near' * 200}\nfar away\n```"
+    answer = answer.replace("```\n", "So:\n\n```\n", 1)
+    _, (first, second) = await judged(host, answer, judge)
+    assert "far away" in first
+    assert 'doubt="No caller."' in second
+    assert "far away" not in second

@@ -50,6 +50,8 @@ class Check:
     """Its names and quotations that the repository does not have."""
     needs_proof: bool = False
     """It stands alone, so the judge must name its proof or say that it is a conclusion."""
+    doubt: str = ""
+    """At a second look, the part that the judge did not find shown."""
 
 
 @dataclass(slots=True)

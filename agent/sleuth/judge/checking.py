@@ -17,6 +17,7 @@ from sleuth.query.clipping import clip
 from sleuth.resources import render_prompt
 
 _TOKENS_A_CLAIM = 45
+_DOUBT_CONTEXT_CHARS = 400
 _LISTS = {
     "supported": {"status": "supported"},
     "follows": {"status": "supported", "cite": ""},
@@ -76,6 +77,7 @@ class _Entry(NamedTuple):
     cites: str
     found: str
     absent: str
+    doubt: str
 
 
 def request_for(
@@ -83,6 +85,8 @@ def request_for(
 ) -> Request:
     """The claims stand in their places in the answer, so that each is read in its context."""
     end = batch.checks[-1].statement.end
+    if all(check.doubt for check in batch.checks):  # their other parts are settled
+        context_chars = min(context_chars, _DOUBT_CONTEXT_CHARS)
     content = render_prompt(
         "judge_claims",
         question=text.question,
@@ -91,6 +95,7 @@ def request_for(
         after=clip(without_citations(text.answer[end:], text.references, end), context_chars),
         again=again,
         refuted=text.refuted,
+        doubt=any(check.doubt for check in batch.checks),
         found=any(check.found for check in batch.checks),
         absent=any(check.absent for check in batch.checks),
         general=any(check.statement.is_general for check in batch.checks),
@@ -110,7 +115,8 @@ def _entries(batch: Batch, text: Text, context_chars: int) -> Iterator[_Entry]:
             header = clip(statement.context, 300) if statement.context != context else ""
             before = f"\n…\n{header}\n…{before[-context_chars:]}"
         found = "; ".join(map(short, check.found))
-        yield _Entry(before, statement.words, _cites(check, short), found, "; ".join(check.absent))
+        absent = "; ".join(check.absent)
+        yield _Entry(before, statement.words, _cites(check, short), found, absent, check.doubt)
         at, context = statement.end, statement.context
 
 

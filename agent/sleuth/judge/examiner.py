@@ -85,7 +85,8 @@ class Examiner:
         more = self._finder.find(check.statement, chars, first.doubt or "", check.found)
         # A judge that passes a claim only once it sees these lines has its proof in them.
         needs_proof = first.reason == rules.NO_SOURCE
-        return replace(check, found=(*check.found, *more), needs_proof=needs_proof)
+        doubt = first.reason if first.doubt else ""
+        return replace(check, found=(*check.found, *more), needs_proof=needs_proof, doubt=doubt)
 
     async def _ask(
         self, text: Text, checks: Sequence[Check], tokens: int, *, again: bool

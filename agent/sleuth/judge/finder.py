@@ -54,15 +54,13 @@ class Finder:
         """The likeliest first, in about `chars`. `wanted` is what the judge asked to see."""
         text = statement.words
         terms = self._terms(f"{text} {wanted}")
-        each_way = zip_longest(
-            self._enclosing(statement),
-            self._in_the_run(terms),
-            self._named(text, terms),
-            self._searched(f"{text} {statement.context}", terms),
-        )
+        asked = list(self._asked_for(wanted, terms))
+        ways = [self._enclosing(statement), self._in_the_run(terms)]
+        if not asked or not statement.citations:
+            ways += [self._named(text, terms), self._searched(f"{text} {statement.context}", terms)]
         covered = {line for cited in (*seen, *statement.citations) for line in lines_of(cited)}
         found: list[Citation] = []
-        spans = chain(self._asked_for(wanted, terms), filter(None, chain.from_iterable(each_way)))
+        spans = chain(asked, filter(None, chain.from_iterable(zip_longest(*ways))))
         for span in islice(spans, 4 * _MOST):
             cited = self._any_lines.lines(*span)
             lines = lines_of(cited)

@@ -186,6 +186,7 @@ class _Opening:
         found = _found(receipt)
         found = [item for item in found if not item.scope.is_stub] or found
         found = [item for item in found if not item.scope.is_test] or found
+        found = [item for item in found if item.scope.kind != "section"] or found
         if len(found) > MAX_NAMESAKES:
             self._list([replace(item, score=0.02) for item in found[:6]], receipt)
         else:
