@@ -13,7 +13,15 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from eval.speed.indexing import SETTLE_SECONDS, Run, Tool, print_head, print_row, print_times, sleuth
+from eval.speed.indexing import (
+    SETTLE_SECONDS,
+    Run,
+    Tool,
+    print_head,
+    print_row,
+    print_times,
+    sleuth,
+)
 
 
 class Sample(NamedTuple):

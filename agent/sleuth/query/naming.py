@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from sleuth.errors import did_you_mean
 from sleuth.graph import Scope
@@ -19,6 +20,15 @@ _KIND_ORDER = {"variable": 1, "module": 2, "section": 3}
 
 def find_named(snapshot: Snapshot, name: str, clock: Deadline) -> tuple[list[Scope], str]:
     """Every match, implementations first; and a note if the match is loose or there is none."""
+    # An accented letter may be one character or two, in the question and in the code.
+    spellings = dict.fromkeys([name, normalize("NFC", name), normalize("NFD", name)])
+    results = [_find_spelled(snapshot, spelling, clock) for spelling in spellings]
+    if exact := [scope for scopes, note in results if not note for scope in scopes]:
+        return _ordered(exact), ""
+    return next((result for result in results if result[0]), results[0])
+
+
+def _find_spelled(snapshot: Snapshot, name: str, clock: Deadline) -> tuple[list[Scope], str]:
     name = name.strip().removesuffix("()")
     parts = [part for part in _SEPARATOR.split(name) if part] or [name]
     namesakes = snapshot.find(Selection(names={name, parts[-1]}))

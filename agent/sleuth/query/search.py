@@ -9,10 +9,11 @@ from sleuth.graph import EdgeKind, Scope
 from sleuth.query.corpus import Corpus
 from sleuth.query.plans import Search
 from sleuth.query.rows import Found
+from sleuth.search.human_languages import MULTILINGUAL_MODEL, foreign_language, search_terms
 from sleuth.search.parts import parts_of
 from sleuth.search.ranking import DEFAULT_ALPHA, Ranker, fused, is_catalogue, spread
 from sleuth.store.protocol import EVERYTHING, Selection, Snapshot
-from sleuth.words import query_terms, words
+from sleuth.words import words
 
 if TYPE_CHECKING:
     from sleuth.search.semantic import Semantic
@@ -45,6 +46,7 @@ def search(
     by_file: bool = False,
 ) -> Ranked:
     """The scopes that answer best; or `by_file`, the best scope of each of the best files."""
+    language = foreign_language(step.text, corpus.snapshot)
     run = _Search(corpus, semantic, selection, by_file)
     ranked = run.rank(step, RERANKED)
     if parts := parts_of(step.text):
@@ -53,6 +55,8 @@ def search(
     order = spread(ranked, run.scopes) if by_file else ranked
     best = islice(order.items(), step.top_k)
     hits = [Found(run.scopes[id], score, strength=ranked[id]) for id, score in best]
+    if language:
+        run.explain_language(language)
     return Ranked(hits, run.regime, list(dict.fromkeys(run.notes)))
 
 
@@ -71,7 +75,7 @@ class _Search:
 
     def rank(self, step: Search, reranked: int) -> dict[str, float]:
         """Scores by scope id, best first."""
-        lexical = self._by_words(query_terms(step.text))
+        lexical = self._by_words(search_terms(step.text))
         ranker = Ranker(step.text, self._corpus.files, by_file=self._by_file)
         by_words = ranker.score((self.scopes[id] for id in lexical), lexical, {}, 0)
         scopes = _shortlist([self.scopes[id] for id in by_words], reranked, step.top_k)
@@ -84,6 +88,20 @@ class _Search:
         scores = ranker.score(scopes, lexical, similarities, alpha if meaning else 0)
         edges = (edge for edge, _ in self._snapshot.edges(scores.keys(), "out", _LINKS))
         return ranker.with_company(scores, self.scopes, edges)
+
+    def explain_language(self, language: str) -> None:
+        """For a text in a language that the code is not written in."""
+        semantic = self._semantic
+        if not (semantic and self.regime != "lexical" and semantic.load()[0].is_multilingual):
+            cure = f"with SLEUTH_EMBEDDING_MODEL={MULTILINGUAL_MODEL} after `sleuth index --embed`"
+        elif self.regime != "full":
+            cure = "by meaning after `sleuth index --embed`"
+        else:
+            return
+        self.notes.append(
+            f"This is in {language}, and the code has few of its words, so any hits may be "
+            f"unrelated. Search in the code's language, or {cure}."
+        )
 
     def _by_words(self, terms: list[str]) -> dict[str, float]:
         """BM25 is a sum over terms, so a long text is matched a batch of them at a time."""

@@ -19,6 +19,8 @@ MAX_TOKENS = 64
 Vectors = NDArray[np.float32]
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_MULTILINGUAL_VOCABULARY = 100_000
+"""English models know 30,000 to 50,000 tokens, and multilingual ones 120,000 or more."""
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -58,6 +60,7 @@ class Embedder:
                 "Mend or remove that folder."
             ) from error
         self._inputs = {given.name for given in self._session.get_inputs()}
+        self.is_multilingual = self._tokenizer.get_vocab_size() >= _MULTILINGUAL_VOCABULARY
         self.fingerprint = f"{hashlib.sha256(data).hexdigest()[:16]}-{MAX_TOKENS}"
 
     def embed(self, texts: Sequence[str]) -> Vectors:

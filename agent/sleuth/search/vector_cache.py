@@ -34,7 +34,7 @@ class VectorCache:
         self._path = home / "vectors" / f"v{FORMAT}-{fingerprint}.sqlite3"
 
     def get(self, texts: Sequence[str]) -> dict[str, Vectors]:
-        by_key = {_key(text): text for text in texts}
+        by_key = {key_of(text): text for text in texts}
         keys, found = list(by_key), {}
         with self._open() as db:
             for at in range(0, len(keys), _BATCH):
@@ -47,7 +47,7 @@ class VectorCache:
 
     def put(self, texts: Sequence[str], vectors: Vectors) -> None:
         data = (vector.tobytes() for vector in vectors.astype(np.float16))
-        rows = zip(map(_key, texts), data, strict=True)
+        rows = zip(map(key_of, texts), data, strict=True)
         with self._open() as db:
             db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
 
@@ -78,5 +78,5 @@ class VectorCache:
             raise CacheError("The vector cache was corrupt, and starts anew.") from error
 
 
-def _key(text: str) -> bytes:
+def key_of(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from sleuth.search.vector_cache import _key
+from sleuth.search.vector_cache import key_of
 
 
 def keys_of(texts: Iterable[str]) -> set[bytes]:
-    return set(map(_key, texts))
+    return set(map(key_of, texts))
 
 
 def prune_vectors(path: Path, kept: set[bytes], *, dry_run: bool) -> tuple[int, int]:

@@ -6,14 +6,13 @@ from posixpath import splitext
 from typing import NamedTuple
 
 from sleuth.graph import Scope, split_lines
-from sleuth.words import terms, words
+from sleuth.words import folded, is_unspaced, normalised, terms, words
 
-DOCUMENTS_VERSION = 1
+DOCUMENTS_VERSION = 2
 """Raise it when `documents` or `words.terms` changes. Weights and gists apply at read time."""
 
 GIST_WORDS = 60
 _BLANK = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
-_FIRST_UNSPACED = "\u3040".encode()[0]
 _REPEAT = re.compile(r"#\d+")
 
 
@@ -49,11 +48,11 @@ def gist(scope: Scope, lines: Sequence[str]) -> str:
         splitext(scope.file)[0].split("/")[-2:]
     )  # a long path would crowd the rest out
     found = words(f"{place} {name} {scope.docstring[:1_000]}")
-    folded = _folded(scope)
+    hidden = _folded(scope)
     for number in range(scope.start_line, min(scope.end_line, len(lines)) + 1):
         if len(found) >= GIST_WORDS:
             break
-        if number not in folded:
+        if number not in hidden:
             found += words(lines[number - 1][:1_000])
     return " ".join(found[:GIST_WORDS])
 
@@ -79,8 +78,9 @@ def _new_terms(chunk: bytes) -> str:
             return f"{' '.join(parts)} {whole}" if len(parts) > 1 else whole
         if text.isdigit():
             return text
-    is_one_word = text.isalpha() and text[1:].islower() and max(chunk) < _FIRST_UNSPACED
-    return text.lower() if is_one_word else terms(text)
+    word = normalised(text)
+    is_one_word = word.isalpha() and word[1:].islower() and not is_unspaced(word)
+    return folded(word) if is_one_word else terms(text)
 
 
 _chunk_terms = _TermCache().__getitem__

@@ -83,7 +83,8 @@ class Snapshot(Protocol):
     ) -> list[tuple[Scope, float]]:
         """The selected scopes with any of these words, by BM25, best and highest first.
 
-        The selection applies before the cut. The store stems both sides.
+        The selection applies before the cut. The store stems both sides, as English. A term may
+        be a `words.Prefix`.
         """
 
     def gists(self, selection: Selection) -> dict[str, str]:

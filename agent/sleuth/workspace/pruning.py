@@ -14,7 +14,6 @@ from typing import Literal
 
 from sleuth.errors import SleuthError
 from sleuth.index.repository import printable
-from sleuth.index.version import CONTENT_VERSION
 from sleuth.search.vector_pruning import keys_of, prune_vectors
 from sleuth.store.lock import exclusive
 from sleuth.store.protocol import EVERYTHING
@@ -156,7 +155,7 @@ def _vector_keys(index: Path) -> set[bytes]:
     for folder in [marker.parent for marker in index.rglob("current")]:
         with suppress(OSError):
             before = folder.stat()
-            with suppress(SleuthError), SqliteStore(folder, CONTENT_VERSION).snapshot() as snapshot:
+            with suppress(SleuthError), SqliteStore(folder, None).snapshot() as snapshot:
                 keys |= keys_of(snapshot.gists(EVERYTHING).values())
             os.utime(folder, ns=(before.st_atime_ns, before.st_mtime_ns))  # this was no use of it
     return keys

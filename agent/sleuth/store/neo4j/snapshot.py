@@ -123,7 +123,7 @@ class Neo4jSnapshot:
     def match(
         self, terms: Sequence[str], selection: Selection, limit: int
     ) -> list[tuple[Scope, float]]:
-        phrases = [phrase for phrase in map(scoring.stored_terms, dict.fromkeys(terms)) if phrase]
+        phrases = scoring.phrases_of(terms)
         rarities = self._rarities(phrases)
         if not rarities or limit <= 0:
             return []

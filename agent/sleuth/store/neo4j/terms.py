@@ -6,13 +6,14 @@ reader cannot see.
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import log, sqrt
 
 import snowballstemmer
 
 from sleuth.store.documents import WEIGHTS, Document
+from sleuth.words import Prefix
 
 _TOKEN = re.compile(r"[^\W_]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -24,13 +25,22 @@ def stored_terms(text: str) -> str:
     return "".join(map(_stems, text.split()))
 
 
+def phrases_of(terms: Sequence[str]) -> list[str]:
+    """As `stored_terms`. A prefix of one word lacks the space after it."""
+    phrases = []
+    for term, is_prefix in dict.fromkeys((term, isinstance(term, Prefix)) for term in terms):
+        if phrase := stored_terms(term):
+            phrases.append(phrase[:-1] if is_prefix and phrase.count(" ") == 2 else phrase)
+    return phrases
+
+
 def term_count(document: Document) -> int:
     return sum(field.count(" ") for field in document) // 2
 
 
 def lucene_query(phrases: list[str]) -> str:
-    """Phrases come from `stored_terms`, and so hold nothing but letters, digits and spaces."""
-    quoted = " ".join(f'"{phrase}"' for phrase in phrases)
+    """Phrases come from `phrases_of`, and so hold nothing but letters, digits and spaces."""
+    quoted = " ".join(f'"{p}"' if p.endswith(" ") else f"{p[1:]}*" for p in phrases)
     return " ".join(
         f"{field}_terms:({quoted})^{sqrt(WEIGHTS[field]):.2f}" for field in Document._fields
     )

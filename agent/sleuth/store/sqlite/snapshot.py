@@ -42,6 +42,7 @@ from sleuth.store.sqlite.failures import explained
 from sleuth.store.sqlite.pruning import best_hits
 from sleuth.store.sqlite.rows import decode_scope
 from sleuth.store.sqlite.schema import ROWS_PER_FILE, node, rows_of
+from sleuth.words import Prefix
 
 # A list travels as one JSON parameter, so its length has no limit.
 _LISTED = "IN (SELECT value FROM json_each(?))"
@@ -306,7 +307,7 @@ def _nodes(ids: Iterable[str]) -> str:
 def _quoted(term: str) -> str:
     """A term as a string of the FTS5 query language, in which nothing is an operator."""
     plain = term.encode(errors="replace").decode().replace("\0", " ").replace('"', " ")
-    return f'"{plain}"'
+    return f'"{plain}" *' if isinstance(term, Prefix) else f'"{plain}"'
 
 
 def _edge(*row: Any) -> Edge:

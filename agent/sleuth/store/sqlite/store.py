@@ -29,11 +29,14 @@ class OtherFormatError(CorruptIndexError):
 
 
 class SqliteStore:
-    def __init__(self, folder: Path, content_version: str = "") -> None:
-        """`content_version` names the code that fills the store. No other's index is read."""
+    def __init__(self, folder: Path, content_version: str | None = "") -> None:
+        """`content_version` names the code that fills the store. No other's index is read.
+
+        With None, any index whose tables this code knows may be read.
+        """
         self.folder = folder.absolute()
         self.content_version = content_version
-        self.format = f"{SCHEMA_VERSION}/{DOCUMENTS_VERSION}/{content_version}"
+        self.format = f"{SCHEMA_VERSION}/{DOCUMENTS_VERSION}/{content_version or ''}"
 
     @contextmanager
     def snapshot(self) -> Iterator[SqliteSnapshot]:
@@ -113,8 +116,10 @@ class SqliteStore:
         connection = _connect(path, "rw")
         try:
             connection.execute(statement)
-            found = connection.execute("SELECT value FROM meta WHERE key = 'format'").fetchone()
-            if found != (self.format,):
+            row = connection.execute("SELECT value FROM meta WHERE key = 'format'").fetchone()
+            found = str(row[0]) if row else ""
+            is_any = self.content_version is None and found.startswith(self.format)
+            if found != self.format and not is_any:
                 raise OtherFormatError
         except BaseException:
             connection.close()
