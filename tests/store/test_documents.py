@@ -28,11 +28,10 @@ def test_a_body_is_the_scopes_own_lines_and_its_fields():
     assert (method.name, method.path) == ("open wide openwide", "web a door")
 
 
-@given(
-    st.text(
-        st.sampled_from("abAB1_ .\n\x1céÉИжि注文—ß\u2028ё\u0301\u00adﬁＡςก\u0e31İ"), max_size=30
-    )
-)
+LETTERS = "abAB1_ .\n\x1céÉИжि注文—ß\u2028ё\u0301\u00adﬁＡςก\u0e31İ"
+
+
+@given(st.text(st.sampled_from(LETTERS), max_size=30))
 def test_a_body_has_the_terms_that_a_question_would(text):
     [document] = documents([scope("", "module", 1, 40)], text)
     assert document.body.split() == terms(text).split()
