@@ -224,3 +224,24 @@ async def test_a_second_look_names_the_doubt_and_leaves_out_far_text(host):
     assert "far away" in first
     assert 'doubt="No caller."' in second
     assert "far away" not in second
+
+
+async def test_a_citation_in_a_header_serves_the_rows_and_asserts_nothing(host):
+    answer = "| Function | Does [shop/tax.py:11-12] |\n|---|---|\n| `add_tax` | rounds |"
+
+    def judge(request):
+        return rulings(request, lambda claim: "supported" if "rounds" in claim else "no_fact")
+
+    judgement, requests = await judged(host, answer, judge)
+    assert [(c.status, c.citations) for c in judgement.verdict.claims] == [
+        ("no_fact", ("shop/tax.py:11-12",)),
+        ("supported", ("shop/tax.py:11-12",)),
+    ]
+    assert len(requests) == 1
+
+
+async def test_the_judge_reads_each_run_once(host):
+    for id in ("x1", "x2", "x3", "x4"):
+        host.evidence.runs[id] = Run(id, f"first\n[x2] command_of_{id}", 0, "done")
+    _, (request,) = await judged(host, "It ends [x4]. It starts [x2].", rulings)
+    assert sorted(re.findall(r"command_of_(x\d)", request)) == ["x1", "x2", "x3", "x4"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from textwrap import dedent
 from typing import NamedTuple
 
-from sleuth.judge.citations import EARLIER_RUNS, within
+from sleuth.judge.citations import within, without_runs
 from sleuth.judge.finder import lines_of
 from sleuth.judge.statements import Statement
 from sleuth.judge.verdict import Citation
@@ -68,17 +68,11 @@ class Batch:
         for name, number in self.lines:
             numbers[name].append(number)
         is_numbered = any(check.found for check in self.checks)
-        records = {
-            name: "\n".join(self.lines[name, n] for n in held)
-            for name, held in numbers.items()
-            if held[0] < 0
-        }
-        runs = [name for name, text in records.items() if EARLIER_RUNS in text]
-        for name in sorted(runs, key=lambda name: (len(name), name))[:-1]:
-            records[name] = records[name].rpartition(EARLIER_RUNS)[0]  # the last run tells of all
+        known = set(numbers)
         for name, held in numbers.items():
-            if name in records:
-                yield Source(name, records[name], None)
+            if held[0] < 0:
+                record = "\n".join(self.lines[name, n] for n in held)
+                yield Source(name, without_runs(record, known), None)
                 continue
             for run in _runs(sorted(held), corpus.lines(name)):
                 label = f"{name}:{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "")

@@ -15,11 +15,11 @@ from sleuth.query.render.blocks import summarise
 from sleuth.query.render.page import numbered
 from sleuth.query.rows import Found, Hit, Row, local_name
 
-EARLIER_RUNS = "\nEarlier in the same lab:\n"
-
 _LISTED_CHARS = 2_500
 _DIFF_CHARS = 16_000
+_EARLIER_RUNS = "\nEarlier in the same lab:\n"
 _EARLIER_RUNS_CHARS = 4_000
+_LEAST_RUN_CHARS = 400
 
 
 class Verifier:
@@ -105,12 +105,27 @@ class Verifier:
         runs = self._evidence.runs
         if id not in runs:
             return ""
-        before = []
-        for run in list(runs.values())[: list(runs).index(id)]:
-            before.append(f"$ {run.command}")
-            before += [f"It wrote {path}:\n{text}" for path, text in run.files.items()]
-        earlier = clip_middle("\n".join(before), _EARLIER_RUNS_CHARS)
-        return runs[id].account() + (EARLIER_RUNS + earlier if before else "")
+        before = list(runs.values())[: list(runs).index(id)]
+        if not before:
+            return runs[id].account()
+        told = []
+        for run in before:
+            wrote = (f"It wrote {path}:\n{text}" for path, text in run.files.items())
+            text = "\n".join([f"$ {run.command}", *wrote])
+            text = clip_middle(text, max(_EARLIER_RUNS_CHARS // len(before), _LEAST_RUN_CHARS))
+            told.append(f"[{run.id}] " + text.replace("\n", "\n  "))
+        return runs[id].account() + _EARLIER_RUNS + "\n".join(told)
+
+
+def without_runs(account: str, known: set[str]) -> str:
+    """A run's account, less the earlier runs that are `known`. The rest are added to those."""
+    own, mark, earlier = account.rpartition(_EARLIER_RUNS)
+    if not mark:
+        return account
+    told = {text[1:].partition("]")[0]: text for text in re.split(r"\n(?=\S)", earlier)}
+    new = [text for id, text in told.items() if id not in known]
+    known.update(told)
+    return own + (mark + "\n".join(new) if new else "")
 
 
 def within(corpus: Corpus, file: str, lines: list[int]) -> str | None:

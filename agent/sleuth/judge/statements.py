@@ -36,6 +36,8 @@ class Statement:
     """It cites nothing itself."""
     context: str = ""
     """The header of its table, or the lead-in of its list."""
+    is_header: bool = False
+    """It is the first row of a table. Only one that holds a citation is a statement."""
 
     @property
     def citations(self) -> tuple[Citation, ...]:
@@ -47,7 +49,7 @@ class Statement:
 
     @property
     def is_heading(self) -> bool:
-        return bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+\*\*:?", self.words))
+        return self.is_header or bool(re.fullmatch(r"#{1,6} .*|\*\*[^*]+\*\*:?", self.words))
 
     @property
     def words(self) -> str:
@@ -70,7 +72,7 @@ def split_statements(answer: str, references: list[Reference]) -> list[Statement
     labels = [match.span() for match in GENERAL.finditer(masked)]
     for start, end in [*labels, *((r.start, r.end) for r in references if r.form != "comment")]:
         masked = masked[:start] + _CITED * (end - start) + masked[end:]
-    headers = [match for match in _TABLE_HEADER.finditer(masked) if _CITED not in match[0]]
+    headers = list(_TABLE_HEADER.finditer(masked))
     masked = _TABLE_HEADER.sub(lambda m: m[0] if _CITED in m[0] else "\n" * len(m[0]), masked)
 
     statements: list[Statement] = []
@@ -86,7 +88,8 @@ def split_statements(answer: str, references: list[Reference]) -> list[Statement
         for start, end in _sentences(masked, block_start, block_end):
             start = end - len(answer[start:end].lstrip())
             own = tuple(each for each in references if start <= each.start < end)
-            block.append(Statement(answer[start:end], start, end, own, not own, context))
+            is_header = any(header.start() <= start < header.end() for header in headers)
+            block.append(Statement(answer[start:end], start, end, own, not own, context, is_header))
         statements += _sharing(block, lead_in)
         if masked[block_start:block_end].rstrip(f" *.{_CITED}").endswith(":") or (
             block[-1].is_heading and block[-1].references
