@@ -113,3 +113,12 @@ def test_a_prediction_comes_with_how_to_turn_the_lab_on(scripted):
     predicted = f"<answer>{CLAIM[:-1]} (predicted from source).</answer>"
     assert "sleuth lab setup" in scripted(Script(PROGRAM, predicted)).ask(QUESTION).notes[-1]
     assert "lab" not in " ".join(scripted(Script(PROGRAM, ANSWER)).ask(QUESTION).notes)
+
+
+@pytest.mark.parametrize(
+    ("question", "told"), [("Как рассчитывается налог на покупку?", True), (QUESTION, False)]
+)
+def test_the_model_is_told_to_search_in_the_language_of_the_code(scripted, question, told):
+    script = Script(PROGRAM, ANSWER)
+    scripted(script).ask(question)
+    assert ("The question is in Russian" in str(script.requests[0])) is told

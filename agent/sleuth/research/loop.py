@@ -22,6 +22,7 @@ from sleuth.research.events import Emit, Notice, Step
 from sleuth.research.replies import Parsed
 from sleuth.research.tools import run_calls
 from sleuth.sandbox.pool import SandboxSource
+from sleuth.search.human_languages import foreign_language
 from sleuth.settings import Settings
 from sleuth.threads import in_thread
 
@@ -344,6 +345,7 @@ class Research:
         self._dialogue.say(
             "question",
             question=self._question,
+            foreign=foreign_language(self._question, corpus.snapshot),
             languages=counts(languages(corpus), 5),
             folders=counts(folders(corpus), 10),
             results=results,
