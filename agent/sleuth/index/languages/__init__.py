@@ -93,6 +93,22 @@ LANGUAGES = {
         interpreters=("php",),
         sign=(("module", "install", "theme", "profile", "engine", "inc", "ctp"), r"<\?(?:php|=)"),
     ),
+    "swift": Language(("swift",), "swift.walker:SwiftWalker", "swift", has_extensions=True),
+    "scala": Language(
+        ("scala", "sc", "sbt"), "scala.walker:ScalaWalker", "scala", has_extensions=True
+    ),
+    "dart": Language(
+        ("dart",), "dart.walker:DartWalker", "dart", ("pubspec.yaml",), has_extensions=True
+    ),
+    "lua": Language(("lua",), "lua.walker:LuaWalker", "lua", interpreters=("lua", "luajit")),
+    "shell": Language(
+        ("sh", "bash", "zsh", "ksh"),
+        "shell.walker:ShellWalker",
+        "shell",
+        names=(".bashrc", ".bash_profile", ".profile", ".zshrc", "PKGBUILD"),
+        interpreters=("sh", "bash", "zsh", "ksh", "dash", "ash"),
+        quotes_strings=False,
+    ),
 }
 
 _BY_SUFFIX = {suffix: name for name, row in LANGUAGES.items() for suffix in row.suffixes}

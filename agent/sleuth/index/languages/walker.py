@@ -12,14 +12,16 @@ from tree_sitter import Language, Node, Parser, Range
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.builder import FactBuilder
-from sleuth.index.languages.closures import LOOK_BACK, closure_after
+from sleuth.index.languages.closures import LOOK_BACK, Closure, closure_after
 from sleuth.index.languages.outline import Outline, one_line
 from sleuth.index.parsed import Parsed
 
 PARSE_SECONDS = 10
 MAX_DEPTH = 100
 _CHUNK = 4096
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+!?|//+!?|#+|\*+(?!/))? ?|[ \t]*\*+/$", re.MULTILINE)
+_COMMENT_MARKS = re.compile(
+    r"^[ \t]*(?:/\*+!?|//+!?|#+|^--+|\*+(?!/))? ?|[ \t]*\*+/$", re.MULTILINE
+)
 
 
 class TooSlowError(Exception):
@@ -40,6 +42,14 @@ def parts(node: Node | None) -> list[Node]:
     return [c for c in node.named_children if not c.is_extra or c.is_error] if node else []
 
 
+def child(node: Node | None, *types: str) -> Node | None:
+    return next((c for c in node.children if c.type in types), None) if node else None
+
+
+def children(node: Node | None, *types: str) -> list[Node]:
+    return [c for c in node.children if c.type in types] if node else []
+
+
 class Walker(FactBuilder):
     """A method `on_x(node)` handles nodes of type `x`, and returns the value's expression or None.
 
@@ -50,6 +60,7 @@ class Walker(FactBuilder):
     """Types of node that hold no use and whose value is not the repository's."""
     top_level: ClassVar[re.Pattern[bytes] | None] = None
     """Matches where a definition surely starts, so that parsing can resume after an error."""
+    comment_marks: ClassVar[tuple[bytes, ...]] = (b"*/", b"//", b"#")
     _handlers: ClassVar[dict[str, Callable[[Any, Node], int | None]]]
 
     def __init_subclass__(cls) -> None:
@@ -84,8 +95,11 @@ class Walker(FactBuilder):
             return self.finish()
         self.begin(roots[0])
         for root in roots:
-            self.visit_all(root.named_children)
+            self.read_file(root)
         return self.finish()
+
+    def read_file(self, root: Node) -> None:
+        self.visit_all(root.named_children)
 
     # Parsing
 
@@ -190,11 +204,13 @@ class Walker(FactBuilder):
         self.merge(before)
         return value
 
+    def closure_at(self, node: Node) -> Closure | None:
+        before = self.source[max(node.start_byte - LOOK_BACK, 0) : node.start_byte]
+        return closure_after(before.decode(errors="replace"), self.is_test)
+
     def define_closure(self, node: Node, flags: int = 0) -> int:
         """A function that is written in place. It has a scope if it is a handler or a test."""
-        before = self.source[max(node.start_byte - LOOK_BACK, 0) : node.start_byte]
-        closure = closure_after(before.decode(errors="replace"), self.is_test)
-        if closure is None:
+        if (closure := self.closure_at(node)) is None:
             return self.define(f.FUNCTION, "", line_of(node), flags=flags)
         outline = self.outline("function", node)
         outline.start_line -= closure.head.count("\n")
@@ -253,7 +269,7 @@ class Walker(FactBuilder):
         line_start = node.start_byte - node.start_point[1]
         above = self.source.rfind(b"\n", 0, max(line_start - 1, 0)) + 1
         text = self.source[max(above, node.start_byte - 2000) : node.start_byte]
-        return b"*/" in text or b"//" in text or b"#" in text
+        return any(mark in text for mark in self.comment_marks)
 
 
 def _error_line(node: Node) -> int:

@@ -74,6 +74,13 @@ class Repository:
         self._memo.reads.add(("<file>", path))
         return path in self.paths
 
+    def language(self, path: str) -> str:
+        """Of a file that is parsed; otherwise empty."""
+        if not self.has(path) or is_link_config(path):
+            return ""
+        self._memo.reads.add(("<language>", path))
+        return self.facts[path].language
+
     def has_folder(self, path: str) -> bool:
         self._memo.reads.add(("<folder>", path))
         return path in self._children
@@ -140,6 +147,8 @@ class Repository:
                 reads.append(("<config>", path))
                 continue
             was, now = before and f.decode_facts(before), after and f.decode_facts(after)
+            if was and now and was.language != now.language:
+                reads.append(("<language>", path))
             if was:
                 reads += changed_parts(path, was, now or _emptied(was))
             touched.update(self._republish(path, was or None, now or None))

@@ -10,8 +10,8 @@ from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.csharp.expressions import CSharpExpressions, initializer
 from sleuth.index.languages.nominal.names import RECEIVER, USINGS
-from sleuth.index.languages.nominal.walker import child, children, last
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.nominal.walker import last
+from sleuth.index.languages.walker import child, children, line_of, parts
 
 _KINDS: dict[str, ScopeKind] = {"enum_declaration": "enum", "interface_declaration": "interface"}
 _DIRECTIVE = re.compile(rb"[ \t]*#[ \t]*(if|elif|else|endif)\b")

@@ -7,8 +7,8 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.nominal.names import ANONYMOUS, ARRAY, POSITIONAL, RECEIVER
-from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, child, children, last
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, last
+from sleuth.index.languages.walker import child, children, line_of, parts
 
 _NAMES = ("identifier", "generic_name", "qualified_name", "alias_qualified_name")
 _MEMBERS = ("member_access_expression", "member_binding_expression")

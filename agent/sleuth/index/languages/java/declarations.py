@@ -10,8 +10,7 @@ from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.java.expressions import JavaExpressions
 from sleuth.index.languages.nominal.names import ARRAY
-from sleuth.index.languages.nominal.walker import child, children
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import child, children, line_of, parts
 
 _KINDS: dict[str, ScopeKind] = {
     "enum_declaration": "enum",

@@ -6,8 +6,8 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.nominal.names import ARRAY, POSITIONAL
-from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, child, children, last
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.nominal.walker import Arguments, NominalWalker, last
+from sleuth.index.languages.walker import child, children, line_of, parts
 
 
 class JavaExpressions(NominalWalker):

@@ -11,8 +11,8 @@ from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.kotlin.expressions import TYPES, KotlinExpressions
 from sleuth.index.languages.nominal.names import COMPANION, RECEIVER
-from sleuth.index.languages.nominal.walker import Arguments, child, children, last
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.nominal.walker import Arguments, last
+from sleuth.index.languages.walker import child, children, line_of, parts
 
 _BODIES = ("class_body", "enum_class_body")
 _SOFT_KEYWORD = re.compile(

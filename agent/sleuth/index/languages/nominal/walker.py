@@ -47,14 +47,6 @@ class Arguments(NamedTuple):
         return cls(tuple(value for _, value in written), tuple(names))
 
 
-def child(node: Node | None, *types: str) -> Node | None:
-    return next((c for c in node.children if c.type in types), None) if node else None
-
-
-def children(node: Node | None, *types: str) -> list[Node]:
-    return [c for c in node.children if c.type in types] if node else []
-
-
 def last(node: Node | None) -> Node | None:
     return next(reversed(parts(node)), None)
 

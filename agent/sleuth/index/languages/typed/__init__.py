@@ -1,0 +1,1 @@
+"""What Swift, Scala and Dart share."""
