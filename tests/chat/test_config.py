@@ -194,3 +194,16 @@ def test_settings_as_people_edit_them_load_and_the_language_reaches_ask(home, sc
     assert ConfigFile(home).load().prompt_greeting == "See http://a/*b*/,]"
     scripted(script := Script(ANSWER)).ask("What does add_tax do?")
     assert "Write the answer in हिन्दी," in script.requests[0][0]
+
+
+def test_values_sent_with_another_profile_are_kept_unless_they_are_an_echo(home):
+    wanted = {"profile": "faq_support", "max_history_messages": 10}
+    form = ConfigFile(home, profile="faq_support").load().model_dump()
+    for changes in (wanted, form | wanted):
+        assert ConfigFile(home).update(changes).max_history_messages == 10
+        (home / "settings.json").unlink()
+
+
+def test_switching_rewriting_on_gives_it_a_rewrite(home):
+    changes = {"profile": "faq_support", "query_rewriting": {"enabled": True}}
+    assert ConfigFile(home).update(changes).query_rewriting.num_rewrites == 1

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from sleuth.chat.agents import PROFILES, Config
+from sleuth.chat.agents import PROFILES, Agents, Config
 from sleuth.errors import SleuthError, UsageError, did_you_mean
 from sleuth.settings import SETTINGS_VERSION, read_settings_file
 from sleuth.state.configs import Configs
@@ -133,7 +133,28 @@ def _changing(changes: Mapping[str, Any]) -> Callable[[Values], Values]:
     for name, value in _variables().items():
         if changes.get(name, value) != value:
             raise ConfigError(name, f"is fixed by SLEUTH_{name.upper()}. Unset that first.")
-    return lambda stored: _patched(stored, _intended(stored, changes))
+
+    def change(stored: Values) -> Values:
+        values = _patched(stored, _intended(stored, changes))
+        # In a profile with no rewrites, the switch alone would do nothing.
+        switched_on = changes.get("query_rewriting") == {"enabled": True}
+        if switched_on and not _with_variables(values).query_rewriting.num_rewrites:
+            return _patched(values, {"query_rewriting": {"num_rewrites": 1}})
+        return values
+
+    return change
+
+
+def faults(changes: Mapping[str, Any]) -> list[ConfigError]:
+    """What is wrong with each of these settings, taken alone. `update` stops at the first."""
+    found = []
+    for name in Config.model_fields:
+        try:
+            if name in changes:
+                _resolve({name: changes[name]})
+        except ConfigError as error:
+            found.append(error)
+    return found
 
 
 def _resetting(stored: Values) -> Values:
@@ -166,13 +187,22 @@ def _own(file: Values, path: Path) -> Values:
 
 
 def _intended(stored: Values, changes: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A whole form sent back with another profile still holds the old profile's values."""
+    """All the settings, sent back with another profile, still hold the old profile's values.
+
+    Any other change means what it says: one that leaves settings out, and one in which a setting
+    has already moved to the new profile's value.
+    """
     usual = Config().profile
     old = _variables().get("profile") or stored.get("profile") or usual
-    defaults = next((agents for name, agents in PROFILES.items() if name == old), None)
-    if defaults is None or (changes.get("profile", old) or usual) == old:
+    new = changes.get("profile", old) or usual
+    profiles = {str(name): agents.model_dump() for name, agents in PROFILES.items()}
+    before, after = profiles.get(str(old)), profiles.get(str(new))
+    if new == old or not (before and after) or not changes.keys() >= Agents.model_fields.keys():
         return changes
-    return _not_inherited(changes, defaults.model_dump(), stored)
+    inherited = before.keys() - stored.keys()
+    if any(changes[name] == after[name] != before[name] for name in inherited):
+        return changes
+    return _not_inherited(changes, before, stored)
 
 
 def _not_inherited(changes: Mapping[str, Any], defaults: Values, overrides: Values) -> Values:

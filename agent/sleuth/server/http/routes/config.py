@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, SkipValidation, ValidationError, create_model
 
 from sleuth.chat import config
 from sleuth.chat.agents import PROFILES, Agents, Config, default_prompts
-from sleuth.errors import FieldError
 from sleuth.server.http import models
 from sleuth.server.http.context import TenantRuntime
+from sleuth.server.http.problems import Refusal, invalid
 from sleuth.server.http.screening import ScreenedRoute
 from sleuth.settings import Profile
 from sleuth.threads import in_thread
@@ -49,12 +49,25 @@ async def read_config(runtime: TenantRuntime) -> ConfigResponse:
 
 @router.put("/api/agents/config")
 async def change_config(
-    change: Annotated[ConfigChange, Body()],  # type: ignore[valid-type]
+    change: Annotated[ConfigChange, SkipValidation, Body()],  # type: ignore[valid-type]
     runtime: TenantRuntime,
 ) -> ConfigResponse:
     """Change the given fields, or none if one is wrong. Null restores the profile's value."""
-    changes = BaseModel.model_dump(change, exclude_unset=True)
-    return await _respond(lambda: runtime.services.config.update(changes))
+
+    def update() -> Config:
+        try:
+            changes = ConfigChange.model_validate(change).model_dump(exclude_unset=True)
+            return runtime.services.config.update(changes)
+        except ValidationError as error:
+            wrong = {each.field: each.message for each in invalid(error.errors()).problem.errors}
+        except config.ConfigError as error:
+            wrong = {error.field: f"It {error.reason}"}
+        # The body is validated here and not by FastAPI, so that every wrong field is named at once.
+        for fault in config.faults(change) if isinstance(change, dict) else ():
+            wrong.setdefault(fault.field, f"It {fault.reason}")
+        raise Refusal.of_fields(422, *wrong.items())
+
+    return await _respond(update)
 
 
 @router.post("/api/agents/config/reset")
@@ -76,4 +89,4 @@ async def _respond(call: Callable[[], Config]) -> ConfigResponse:
     try:
         return await in_thread(respond)
     except config.ConfigError as error:
-        raise FieldError(error.field, f"It {error.reason}") from None
+        raise Refusal.of_fields(422, (error.field, f"It {error.reason}")) from None
