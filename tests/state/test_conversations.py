@@ -78,3 +78,10 @@ def test_every_format_opens(tmp_path, number, titles):
         current = store.current_or_new("default")
         store.append(current.id, [{}], Carried(), "")
         assert len(store.read(current.id)[1]) == 1 + 2 * len(titles)
+
+
+def test_one_with_only_a_title_is_listed_only_on_request(store):
+    store.new("web")
+    store.set_title(store.new("web").id, ODD)
+    assert store.list() == []
+    assert [each.title for each in store.list(titled=True)] == [ODD]

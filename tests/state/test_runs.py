@@ -163,3 +163,14 @@ def test_a_question_takes_one_reply_at_a_time_until_one_has_a_result(runs, datab
     assert runs.get("asked").status == "waiting"
     runs.finish(reply("again"), "done", {})
     assert (runs.get("asked").status, reply("late")) == ("answered", None)
+
+
+def test_the_unanswered_turn_of_a_conversation_is_its_latest_without_a_result(runs):
+    before = datetime.now(UTC)
+    turns = {"a": ("c1", None), "b": ("c1", None), "c": ("c1", {}), "d": ("c2", None)}
+    for run_id, (conversation, result) in turns.items():
+        runs.start(run_id, "shop", "Why?", None)
+        runs.append(run_id, {"conversation_id": conversation, "query": '"conversation_id":"c1"'})
+        runs.finish(run_id, "failed" if result is None else "done", result)
+    assert runs.unanswered("c1", before).id == "b"
+    assert runs.unanswered("c1", runs.get("c").started_at) is None

@@ -88,8 +88,11 @@ class Memory:
         }
         messages = [redacted_json(asked), redacted_json(asked.model_copy(update=answer))]
         carried = replace(self.carried, summary=redact(self.carried.summary))
-        title = " ".join(redact(result.question).split())[:TITLE_CHARS]
-        store.append(result.conversation_id, messages, carried, title)
+        store.append(result.conversation_id, messages, carried, title_of(result.question))
+
+
+def title_of(question: str) -> str:
+    return " ".join(redact(question).split())[:TITLE_CHARS]
 
 
 def read_history(store: Conversations, runs: Runs, conversation_id: str) -> History:

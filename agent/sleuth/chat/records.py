@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sleuth.judge.verdict import Citation, Verdict
 from sleuth.llm.usage import Usage
@@ -11,6 +11,7 @@ from sleuth.query import plans
 from sleuth.research.approach import AskBack
 from sleuth.research.events import Intent
 from sleuth.research.result import Result
+from sleuth.research.shortlist import Shortlist
 from sleuth.state.runs import Mark
 
 
@@ -61,6 +62,10 @@ class TurnResult(Result):
     """Whether the index was searched."""
     rewritten_query: str | None = None
     """None if the message was searched as it stood."""
+    commit: str | None = None
+    """The one that was checked out, or that of `revision`. None if no git checkout was read."""
+    shortlist: Shortlist | None = Field(default=None, exclude_if=lambda found: found is None)
+    """Unlike that of a lone question it is saved and sent, for the web page to show."""
     debug: Debug | None = None
     reply_to: str | None = None
     reply: str | None = None

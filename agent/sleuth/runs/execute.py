@@ -12,6 +12,7 @@ from sleuth.chat.memory import Memory
 from sleuth.chat.records import TurnResult
 from sleuth.chat.routing import Route, route_message
 from sleuth.errors import SleuthError, UsageError
+from sleuth.index.commits import CheckoutLog
 from sleuth.judge.relevance import Relevance
 from sleuth.judge.staleness import is_stale
 from sleuth.judge.verdict import Citation
@@ -111,6 +112,7 @@ class _Run:
         self._stopwatch = Stopwatch()
         self._notes: list[str] = []
         self._excerpts: list[Citation] = []
+        self._commit: str | None = None
 
     async def route(self) -> Result | None:
         """Settle what is to be researched. Small talk needs nothing more, and gets its result."""
@@ -190,6 +192,7 @@ class _Run:
             intent=route.intent,
             needs_rag=route.needs_rag or result.iterations > 0,
             rewritten_query=route.rewritten_query,
+            commit=self._commit,
             reply_to=question.reply_to,
             reply=resumed.reply if resumed else None,
         )
@@ -272,6 +275,8 @@ class _Run:
     def _open(self, view: View, background: Background) -> tuple[QueryHost, Background]:
         host = self._workspace.host(view)
         background.open(host, self._text)
+        if self._earlier.memory and isinstance(view.log, CheckoutLog) and view.log.head:
+            self._commit = view.log.head.split()[-1]
         if self._earlier.examples and self._services.model_name and self._stands_alone():
             try:
                 background = replace(background, examples=self._earlier.examples(self._meant))

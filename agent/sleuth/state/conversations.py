@@ -82,15 +82,23 @@ class Conversations:
         with self._database.reading() as connection:
             return Conversation(*self._row(connection, _LISTED, conversation_id))
 
-    def list(self, client: str | None = None, limit: int = 20) -> builtins.list[Conversation]:
-        """Those that have messages, the latest used first."""
-        query = _LISTED.where(self._own, _COLUMN.total_messages > 0)
+    def list(
+        self, client: str | None = None, limit: int = 20, *, titled: bool = False
+    ) -> builtins.list[Conversation]:
+        """Those that have messages, or with `titled` at least a title, the latest used first."""
+        begun = _COLUMN.total_messages > 0
+        query = _LISTED.where(self._own, begun | (_COLUMN.title != "") if titled else begun)
         if client is not None:
             query = query.where(_COLUMN.client == client)
         query = query.order_by(_COLUMN.updated_at.desc(), _COLUMN.id)
         with self._database.reading() as connection:
             rows = connection.execute(query.limit(max(0, min(limit, _MAX_INTEGER))))
             return [Conversation(*row) for row in rows]
+
+    def set_title(self, conversation_id: str, title: str) -> None:
+        update = schema.conversations.update().where(self._is(conversation_id))
+        with self._database.writing() as connection:
+            connection.execute(update.values(title=title))
 
     def read(
         self, conversation_id: str, last: int | None = None, *, unsummarised: bool = False

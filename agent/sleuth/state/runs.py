@@ -188,6 +188,24 @@ class Runs:
         newest = query.order_by(schema.runs.c.started_at.desc(), schema.runs.c.id.desc())
         return self._read(newest.limit(_clamp(limit)))
 
+    def unanswered(self, conversation_id: str, since: datetime) -> Run | None:
+        """The conversation's latest turn since then that has no result. A reply is left out."""
+        event = schema.events.c
+        of_conversation = sa.exists().where(
+            event.tenant == _COLUMN.tenant,
+            event.run_id == _COLUMN.id,
+            event.number == 1,  # `started`, in which no text can hold these unescaped quotes
+            event.body.contains(f'"conversation_id":"{conversation_id}"', autoescape=True),
+        )
+        query = _LISTED.where(
+            self._own,
+            _COLUMN.started_at >= since,
+            _COLUMN.result.is_(None),
+            _COLUMN.reply_to.is_(None),
+            of_conversation,
+        )
+        return next(iter(self._read(query.order_by(_COLUMN.started_at.desc()).limit(1))), None)
+
     def find(self, run_id: str) -> Run | None:
         """Only the whole id will do."""
         found = self._read(_LISTED.where(self._is(run_id))) if _ID.fullmatch(run_id) else []

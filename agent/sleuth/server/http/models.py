@@ -112,6 +112,9 @@ class ChatRequest(SearchRequest):
     conversation_id: str | None = Field(
         None, max_length=64, description="If absent, the current one of `X-Client-Id`."
     )
+    new_conversation: bool = Field(
+        False, description="Start one with this turn. It is listed from then on."
+    )
     include_debug: bool | None = Field(None, description="`debug_default` unless given.")
     file: str | None = Field(
         None, min_length=1, max_length=4_096, description="The file that is open in the editor."
@@ -142,6 +145,13 @@ class ChatRequest(SearchRequest):
             raise ValueError("`query` and `message` are two names of one field. Send only one")
         rest = {name: value for name, value in values.items() if name != "message"}
         return rest | {"query": next(iter(texts), None)}
+
+    @field_validator("new_conversation")
+    @classmethod
+    def _names_none(cls, new: bool, about: ValidationInfo) -> bool:
+        if new and about.data.get("conversation_id") is not None:
+            raise ValueError("Send either this or `conversation_id`")
+        return new
 
     @field_validator("selection")
     @classmethod
@@ -189,6 +199,9 @@ class HistoryResponse(History):
     active_runs: list[ActiveRun] = Field(
         description="The turns that are not yet among the messages, oldest first."
     )
+    unanswered: ActiveRun | None = Field(
+        None, description="The last question, if its turn failed or was cancelled."
+    )
 
 
 class ConversationSummary(BaseModel):
@@ -235,6 +248,12 @@ class Cleared(Success):
 
 class RepositoryList(BaseModel):
     repositories: list[RepositoryState]
+
+
+class Account(BaseModel):
+    tenant: str | None = Field(description="Its id. Null for the server itself and its own keys.")
+    name: str | None
+    created_at: datetime | None = Field(description="Tells it from an earlier one with this id.")
 
 
 class Health(BaseModel):

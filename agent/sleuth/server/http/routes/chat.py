@@ -1,8 +1,12 @@
 """Asking, with the answer whole or as a stream."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 
+from sleuth.chat.memory import title_of
+from sleuth.errors import SleuthError
 from sleuth.research.question import Question
 from sleuth.runs.events import Done, Failed
 from sleuth.runs.live import LiveRun
@@ -65,6 +69,7 @@ async def _start(body: ChatRequest, runtime: Runtime, caller: Caller) -> LiveRun
             message=body.query,
             conversation_id=body.conversation_id,
             client=caller.client,
+            new_conversation=body.new_conversation,
             mode=body.search_type or "hybrid",
             alpha=body.alpha,
             filters=body.filters or {},
@@ -91,4 +96,9 @@ async def _start(body: ChatRequest, runtime: Runtime, caller: Caller) -> LiveRun
         await caller.find(runtime, conversation_of(asked), None)
     workspace = await runtime.workspace_for(checked, body.repo)
     workspace = await reading(runtime, workspace, body.rev, body.with_)
-    return await runtime.runner.start(checked, workspace, runtime.services)
+    run = await runtime.runner.start(checked, workspace, runtime.services)
+    if body.new_conversation and not body.reply_to and (new := run.started.conversation_id):
+        with suppress(SleuthError):  # the turn has begun, and gives the title too when it ends
+            title = title_of(checked.message)
+            await runtime.conversations(workspace, lambda store: store.set_title(new, title))
+    return run

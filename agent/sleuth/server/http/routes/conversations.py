@@ -1,6 +1,7 @@
 """Starting, listing, reading and deleting conversations."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -22,6 +23,7 @@ from sleuth.server.http.screening import ScreenedRoute
 from sleuth.server.repositories import HostedWorkspace
 from sleuth.server.runtime import Runtime
 from sleuth.state.conversations import Conversation, Conversations
+from sleuth.state.runs import Run
 
 router = APIRouter(tags=["conversations"], route_class=ScreenedRoute)
 
@@ -56,19 +58,24 @@ async def list_conversations(
     client: Client,
     repo: Annotated[str | None, Query(description="All, unless given.")] = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    offset: Annotated[int, Query(ge=0, le=100_000)] = 0,
+    also: Annotated[str | None, Query(max_length=200, description="A second client id.")] = None,
 ) -> ConversationList:
-    """The client's conversations that have messages, the latest used first."""
+    """The client's conversations that have begun, the latest used first."""
     repositories = runtime.repositories if repo is None else [runtime.repositories.get(repo)]
+    clients = {client.client, replace(client, client_id=also or client.client_id).client}
+
+    def listed(store: Conversations) -> list[Conversation]:
+        return [each for name in clients for each in store.list(name, offset + limit, titled=True)]
+
     active = await runtime.runner.active()
     found = [
         _summary(repository, conversation, active)
         for repository in repositories
-        for conversation in await runtime.conversations(
-            repository, lambda c: c.list(client.client, limit)
-        )
+        for conversation in await runtime.conversations(repository, listed)
     ]
     found.sort(key=lambda each: each.updated_at, reverse=True)
-    return ConversationList(conversations=found[:limit])
+    return ConversationList(conversations=found[offset : offset + limit])
 
 
 @router.get("/api/conversations/{conversation_id}")
@@ -94,20 +101,28 @@ async def delete_conversation(
 async def _history(
     runtime: Runtime, repository: HostedWorkspace, conversation_id: str | None, client: str
 ) -> HistoryResponse:
-    def load(store: Conversations) -> History:
+    def load(store: Conversations) -> tuple[History, Run | None]:
         found = store.current(client) if conversation_id is None else store.get(conversation_id)
-        return read_history(store, runtime.services.runs(), found.id) if found else History()
+        if found is None:
+            return History(), None
+        runs = runtime.services.runs()
+        read = read_history(store, runs, found.id)
+        asked = [message.timestamp for message in read.messages if message.role == "user"]
+        return read, runs.unanswered(found.id, max(asked, default=found.started_at))
 
     # Listed first, so that a turn that ends meanwhile shows in one place and not in neither.
     active = await runtime.runner.active(conversation_id)
-    read = await runtime.conversations(repository, load)
+    read, last = await runtime.conversations(repository, load)
     saved = {message.run_id for message in read.messages}
     unsaved = (
         run
         for run in active
         if run.started.conversation_id == (read.conversation_id or "") and run.id not in saved
     )
-    return HistoryResponse(**dict(read), repo=repository.name, active_runs=_named(unsaved))
+    history = HistoryResponse(**dict(read), repo=repository.name, active_runs=_named(unsaved))
+    if last and not history.active_runs:
+        history.unanswered = ActiveRun(run_id=last.id, query=last.question)
+    return history
 
 
 def _summary(
