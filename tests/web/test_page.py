@@ -6,24 +6,12 @@ import threading
 
 from playwright.sync_api import expect
 
-from sleuth.server.http.access import Access
-from sleuth.sources import Registered
-from sleuth.state.tenants import Tenants, Terms
 from tests.chat.scripted import rewrites
-from tests.http.harness import running, until
+from tests.index.project import git
 from tests.scripted import ANSWER, CLAIM, PROGRAM, rulings
-from tests.web.stage import CHAIN, answering, showing
+from tests.web.stage import CHAIN, PHONE, answering, showing
 
 ASK = "<ask><question>Which tax?</question><option>Sales</option><option>Income</option></ask>"
-
-
-def field(tab, name):
-    return tab(f'[data-field="{name}"]')
-
-
-def config(server):
-    with server.client() as client:
-        return client.get("/api/agents/config").json()
 
 
 def test_steps_appear_live_and_fold_once_the_answer_streams(tab, server, monkeypatch):
@@ -135,12 +123,12 @@ def test_deep_mode_shows_its_parts_and_specialists(tab):
     expect(tab(".steps .analysis h3 .badge").first).to_contain_text("specialist")
 
 
-def test_an_answer_is_marked_and_copied(open_tab, server):
-    tab = open_tab(server.url, permissions=["clipboard-read", "clipboard-write"])
+def test_an_answer_is_marked_and_copied(tab, server):
     tab.ask("How is tax added?")
     tab.button("Copy as Markdown").click()
     expect(tab(".actions")).to_contain_text("Copied")
-    assert tab.page.evaluate("navigator.clipboard.readText()") == CLAIM
+    copied = tab.page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith(f"> How is tax added?\n\n{CLAIM}\n\n---\n\n- **Passed the check**")
     tab.button("Bad answer").click()
     expect(tab("[aria-pressed=true]")).to_have_attribute("value", "bad")
     tab.page.reload()
@@ -252,70 +240,6 @@ def test_badges_and_the_debug_panel(tab, server):
     expect(tab(".debug tfoot")).to_contain_text(re.compile(r"\d s.*\$0"))
 
 
-def test_every_setting_is_saved_marked_and_reset(tab, server, some_provider):
-    before = config(server)
-    tab.button("Settings").click()
-    expect(tab("#set-max_history_messages")).to_have_value("10")
-    expect(tab("[value=question]")).to_be_disabled()
-    expect(tab(".modified:visible")).to_have_count(0)
-    typed = {"max_history_messages": 4, "analyzer_timeout": 7.5, "analyzer_model": "openai:small"}
-    typed |= {name: "Be brief." for name in before if name.startswith("prompt_")}
-    for name, value in {**typed, "query_rewriting.num_rewrites": 3}.items():
-        tab(f'[name="{name}"]').fill(str(value))
-    for switch in tab("#settings [role=switch]").all():
-        switch.click()
-    tab("[value=greeting]").uncheck()
-    tab("#set-memory_strategy").select_option("summary")
-    tab("#set-response_language").fill("French")
-    tab.button("Save").click()
-    expect(tab("#settings-state")).to_have_text("Saved")
-    after = config(server)
-    assert after.items() >= typed.items()
-    assert [name for name in before if before[name] == after[name]] == ["profile"]
-    expect(tab(".modified:visible")).to_have_count(len(after["modified"]))
-
-    field(tab, "prompt_greeting").get_by_text("Restore default").click()
-    expect(field(tab, "prompt_greeting").locator(".modified")).to_be_hidden()
-    expect(tab("#set-prompt_greeting")).to_have_value(re.compile("^You are Sleuth"))
-    tab.button("Reset to profile").click()
-    expect(tab(".modified:visible")).to_have_count(0)
-    assert config(server) == before | {"response_language": "French"}
-
-
-def test_a_profile_moves_only_what_was_not_modified(tab, server):
-    tab.button("Settings").click()
-    expect(tab("#set-analyzer_timeout")).to_have_value("15")
-    tab("#set-analyzer_timeout").fill("20")
-    tab("#set-profile").select_option("faq_support")
-    expect(tab("#set-max_history_messages")).to_have_value("15")
-    tab.button("Save").click()
-    expect(tab("#settings-state")).to_have_text("Saved")
-    saved = config(server)
-    assert (saved["profile"], saved["modified"]) == ("faq_support", ["analyzer_timeout"])
-
-
-def test_a_refused_value_stays_with_its_reason_in_french(open_tab, server):
-    tab = open_tab(server.url, locale="fr-CA")
-    tab.button("Réglages").click()
-    for name, typed, reason in (
-        ("max_history_messages", "99", "doit être inférieure ou égale à 50"),
-        ("max_history_messages", "", "doit être un nombre entier"),
-        ("analyzer_model", "nope:x", "n’est pas un fournisseur de modèles"),
-        ("prompt_greeting", "{{ qery }}", "est inconnue. Vouliez-vous dire"),
-    ):
-        control = tab(f"#set-{name}")
-        expect(tab("#settings")).not_to_have_attribute("inert", "")
-        good = control.input_value()
-        control.fill(typed)
-        tab.button("Enregistrer").click()
-        expect(field(tab, name).locator(".error")).to_contain_text(reason)
-        expect(control).to_have_value(typed)
-        expect(control).to_be_focused()
-        control.fill(good)
-    assert config(server)["modified"] == []
-    tab.provoked("422")
-
-
 def test_the_language_and_theme_follow_the_browser_until_switched(open_tab, server):
     tab = open_tab(server.url, locale="fr-FR", color_scheme="dark")
     server.script.then = answering(f"{CLAIM}\n\nIt is fast and it is never wrong.")
@@ -353,7 +277,7 @@ def test_the_keyboard_alone_asks_and_checks(tab):
 
 
 def test_a_narrow_window_never_scrolls_sideways(open_tab, server):
-    tab = open_tab(server.url, viewport={"width": 360, "height": 700})
+    tab = open_tab(server.url, viewport=PHONE)
     server.script.then = answering(f"{CLAIM}\n\n```python\n{'wide = 1; ' * 40}\n```")
     tab.ask("How is tax added? " + "x" * 200)
     tab(".answer button.cite").click()
@@ -374,59 +298,6 @@ def test_a_question_that_is_too_long_is_kept(tab):
     expect(tab("#question")).to_have_value("x" * 5_001)
 
 
-def test_a_lost_connection_is_told_and_mends_itself(tab):
-    expect(tab("#question")).to_be_visible()
-    tab.page.context.set_offline(True)
-    tab.send("hello")
-    expect(tab("#states")).to_contain_text("Start it again with “sleuth serve”")
-    expect(tab("#question")).to_have_value("hello")
-    tab.page.context.set_offline(False)
-    expect(tab("#states")).to_have_text("")
-    expect(tab.ask("hello")).to_contain_text("Hello!")
-    tab.provoked("ERR_INTERNET_DISCONNECTED")
-
-
-def test_a_key_is_asked_for_and_without_a_model_there_is_evidence(open_tab, tmp_path, monkeypatch):
-    monkeypatch.setenv("SLEUTH_API_KEYS", "sesame")
-    with running(tmp_path, access=Access.for_address("127.0.0.1"), model=None) as server:
-        with server.client() as client:
-            assert client.get("/api/render/source?file=shop/tax.py").status_code == 401
-        tab = open_tab(server.url)
-        tab("#key input").fill("wrong")
-        tab.button("Continue").click()
-        expect(tab("#key-error")).to_contain_text("refused")
-        tab.provoked("401")
-        tab("#key input").fill("sesame")
-        tab.button("Continue").click()
-        expect(tab("#states")).to_contain_text("Set ANTHROPIC_API_KEY")
-        expect(tab.ask("add_tax")).to_contain_text("This is not an answer")
-        tab.page.reload()
-        tab(".evidence .cite").first.click()
-        expect(tab(".line.cited").first).to_contain_text("def add_tax")
-        tab.page.close()
-
-
-def test_a_tab_shows_only_what_its_present_key_may_read(open_tab, tmp_path):
-    with running(tmp_path) as server:
-        tenants = Tenants(server.runtime.services.database())
-        terms = Terms(repositories=[Registered("shop", str(server.folders[0]), "shop")])
-        keys = [tenants.add(name, terms)[1] for name in ("acme", "globex")]
-        until(lambda: server.client().get("/api/health").json()["key_required"])
-        tab = open_tab(server.url)
-        tab("#key input").fill(keys[0])
-        tab.button("Continue").click()
-        tab.ask("What does add_tax do at Acme?")
-        tenants.rotate("acme")
-        tab.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-        tab("#key input").fill(keys[1])
-        tab.button("Continue").click()
-        expect(tab("#messages")).to_contain_text("There is no conversation")
-        expect(tab("body")).not_to_contain_text("Acme")
-        tab.provoked("401")
-        tab.provoked("404")
-        tab.page.close()
-
-
 def test_indexing_is_shown_until_it_ends(open_tab, server, monkeypatch):
     hosted = server.runtime.repositories.get("shop")
     state = hosted.state
@@ -440,9 +311,76 @@ def test_indexing_is_shown_until_it_ends(open_tab, server, monkeypatch):
     expect(tab("#states")).to_have_text("")
 
 
-def test_a_server_with_no_repository_says_how_to_add_one(open_tab, tmp_path):
-    with running(tmp_path, ()) as server:
-        tab = open_tab(server.url)
-        expect(tab("#states")).to_contain_text("sleuth serve --repo FOLDER")
-        expect(tab("#question")).to_be_hidden()
-        tab.page.close()
+def test_a_double_click_on_ask_gives_one_answer(tab, server):
+    server.script.go.clear()
+    tab("#question").fill("How is tax added?")
+    box = tab("#send").bounding_box()
+    place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    tab.page.mouse.click(*place)
+    expect(tab(".steps summary")).to_have_text("Thinking")
+    tab.page.mouse.click(*place)
+    assert not any("/cancel" in url for url in tab.requests)
+    server.script.go.set()
+    expect(tab(".answer")).to_have_text(["add_tax multiplies by one plus the rate 1."])
+
+
+def test_the_status_stays_in_view_and_results_have_room(tab, server):
+    def then_wait(_):
+        server.script.go.clear()
+        return '<code>show(rag.read("long.py", 1, 90))</code>'
+
+    server.script.replies = [PROGRAM, PROGRAM.replace("rate", "retry"), then_wait]
+    tab.send("How is tax added?")
+    results = tab(".steps .results pre").nth(3)
+    expect(results).to_be_in_viewport()
+    expect(tab(".steps > summary")).to_be_in_viewport()
+    assert results.bounding_box()["height"] > 300
+    tab.button("Show all").last.click()
+    assert results.evaluate("box => box.scrollHeight === box.clientHeight")
+    tab.button("Stop").click()
+    expect(tab(".answer")).to_contain_text("Stopped")
+
+
+def test_a_question_asked_back_is_formatted_and_can_be_skipped(tab, server):
+    server.script.replies = [ASK.replace("tax", "`add_tax`").replace("Sales", "**Sales**")]
+    tab.ask("How is tax added?")
+    expect(tab(".answer code")).to_have_text("add_tax")
+    expect(tab(".options strong")).to_have_text("Sales")
+    tab.button("Skip").click()
+    expect(tab.button("Income")).to_be_disabled()
+    tab.page.reload()
+    expect(tab.button("Income")).to_be_disabled()
+    expect(tab.ask("hello")).to_contain_text("Hello!")
+
+
+def test_an_unchecked_answer_says_so_also_when_it_is_copied(tab, server):
+    server.script.replies = [PROGRAM, (ANSWER.removesuffix("</answer>"), "length")]
+    server.script.judge = lambda _: "I would rather not."
+    tab.ask("How is *tax* added?")
+    expect(tab(".verdict summary")).to_have_text("Not checked1 claim was not checked")
+    tab.page.reload()
+    tab.button("Copy as Markdown").click()
+    expect(tab(".actions")).to_contain_text("Copied")
+    copied = tab.page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith(f"> How is *tax* added?\n\n{CLAIM}")
+    for warning in ("**Not checked**", "reply was unreadable", "may be incomplete"):
+        assert warning in copied
+    head = git(server.folders[0], "rev-parse", "HEAD").decode()
+    assert f"`shop`, working tree at commit `{head[:12]}`" in copied
+
+
+def test_on_a_phone_the_menu_gets_out_of_the_way_and_back_closes_the_source(open_tab, server):
+    tab = open_tab(server.url, viewport=PHONE)
+    tab.ask("How is tax added?")
+    for close in (tab("#conversations a").click, lambda: tab.page.mouse.click(350, 300)):
+        tab.button("Open the menu").click()
+        close()
+        expect(tab("#sidebar")).to_be_hidden()
+    entry = tab.page.evaluate("navigation.currentEntry.key")
+    for close in (tab.page.go_back, tab("#close-source").click):
+        tab(".answer button.cite").click()
+        expect(tab(".line.cited").first).to_be_visible()
+        close()
+        expect(tab("#source")).to_be_hidden()
+        expect(tab(".answer button.cite")).to_be_focused()
+        assert tab.page.evaluate("navigation.currentEntry.key") == entry

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from lxml import html as dom
 
 from sleuth.judge.verdict import Citation
-from sleuth.server.web import calls, highlight, markdown, page
+from sleuth.server.web import calls, highlight, markdown
 
 TAX = Citation(kind="lines", file="shop/tax.py", start_line=11, end_line=12, verified=True)
 CHIP = '<button class="cite" data-cite="0" type="button">shop/tax.py:11-12</button>'
@@ -80,12 +80,12 @@ def test_calls_join_only_cited_scopes(host):
     ]
 
 
-async def test_the_policy_allows_nothing_inline_or_foreign():
-    response = await page.page()
+def test_the_policy_allows_nothing_inline_or_foreign(api):
+    response = api.get("/")
     rules = dict(r.split(" ", 1) for r in response.headers["content-security-policy"].split("; "))
     assert rules["default-src"] == "'none'"
     assert {value for name, value in rules.items() if "-src" in name} == {"'none'", "'self'"}
-    assert not re.search(r"<style|\sstyle=|\son\w+=|<script(?![^>]*src=)", response.body.decode())
+    assert not re.search(r"<style|\sstyle=|\son\w+=|<script(?![^>]*src=)", response.text)
 
 
 def test_a_scope_that_calls_itself_is_not_a_call_between_scopes(repo, open_host):
@@ -93,3 +93,10 @@ def test_a_scope_that_calls_itself_is_not_a_call_between_scopes(repo, open_host)
     cited = Citation(kind="lines", file="loop.py", start_line=1, end_line=2)
     graph = calls.among(open_host(repo).corpus.snapshot, [cited])
     assert ([scope.name for scope in graph.scopes], graph.calls) == (["down"], [])
+
+
+def test_only_the_files_of_this_version_of_the_page_may_be_kept(api):
+    script = re.search(r'src="(static/\w+/app.js)"', api.get("/").text)[1]
+    assert "immutable" in api.get(f"/{script}").headers["cache-control"]
+    for other in ("/", "/static/app.js", "/static/0123456789ab/app.js"):
+        assert api.get(other).headers["cache-control"] == "no-store"

@@ -1,3 +1,4 @@
+import ast
 import json
 import re
 from pathlib import Path
@@ -6,13 +7,15 @@ from typing import get_args
 import pytest
 
 import sleuth
-from sleuth.graph import Certainty
+from sleuth.graph import Certainty, EntryKind, ScopeKind
 from sleuth.judge.verdict import ClaimStatus
+from sleuth.query.map.model import PlaceKind, Reason
+from sleuth.research import shortlist
 from sleuth.research.approach import Specialist
 from sleuth.research.events import Intent, Stage
 from sleuth.research.replies import NextAction, Quality
 from sleuth.runs.events import Cause
-from sleuth.server.web import markdown, page
+from sleuth.server.web import explore, markdown
 from sleuth.workspace.status import IndexState, VectorState
 
 PACKAGE = Path(sleuth.__file__).parent
@@ -34,8 +37,8 @@ def test_french_has_every_string_with_the_same_placeholders():
     assert {k: shape(v) for k, v in FRENCH.items()} == {k: shape(v) for k, v in ENGLISH.items()}
 
 
-async def test_the_page_has_no_text_of_its_own_and_names_only_known_strings():
-    html = (await page.page()).body.decode()
+def test_the_page_has_no_text_of_its_own_and_names_only_known_strings(api):
+    html = api.get("/").text
     named = re.findall(r'data-(?:t|label|title|placeholder)="([^"]+)"', html)
     assert len(named) > 50
     assert set(named) - ENGLISH.keys() == set()
@@ -61,6 +64,14 @@ def test_the_scripts_name_only_known_strings():
         "quality": get_args(Quality),
         "next": get_args(NextAction),
         "specialist": get_args(Specialist),
+        "kind": get_args(ScopeKind),
+        "entries": get_args(EntryKind),
+        "entry": get_args(EntryKind),
+        "role": set(get_args(shortlist.Role)) - {"related"},
+        "relation": shortlist._RELATIONS,
+        "group": get_args(explore.GroupName),
+        "reading": get_args(PlaceKind),
+        "left_out": get_args(Reason),
         "call": get_args(Certainty),
         "flag": [flag.replace(" ", "_") for flag in markdown.FLAGS],
         "index": statuses(IndexState),
@@ -72,8 +83,22 @@ def test_each_value_of_a_fixed_set_has_a_string(group, values):
     assert {f"{group}.{value}" for value in values} - ENGLISH.keys() == set()
 
 
+def test_every_limit_is_translated():
+    calls = [
+        node
+        for path in PACKAGE.rglob("*.py")
+        if re.search(r"raise (OverLimit|Overloaded)\(", source := path.read_text(encoding="utf-8"))
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("OverLimit", "Overloaded")
+    ]
+    said = {re.sub(r"\{.*?\}", "{}", ast.unparse(c.args[0]).lstrip("f")[1:-1]) for c in calls}
+    assert len(said) > 5
+    assert said - {PLACEHOLDER.sub("{}", str(sentence)) for sentence in ENGLISH.values()} == set()
+
+
 def test_the_server_still_says_the_sentences_that_are_translated():
     source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    source = re.sub(r'"\n +f?"', "", source)  # a sentence may be written over two lines
     reworded = [
         key
         for key, sentence in ENGLISH.items()

@@ -15,6 +15,7 @@ from sleuth.server.http.guard import Guard
 from sleuth.server.http.problems import documented, handle_problems
 from sleuth.server.http.requests import RequestLog
 from sleuth.server.http.routes import (
+    account,
     chat,
     check,
     code,
@@ -22,6 +23,7 @@ from sleuth.server.http.routes import (
     conversations,
     examples,
     impact,
+    map,
     pruning,
     runs,
     server,
@@ -57,7 +59,8 @@ def create_app(tenancy: Tenancy, access: Access) -> FastAPI:
     # The guard checks the key. This only describes it.
     described = [Depends(HTTPBearer(auto_error=False))]
     api = APIRouter(dependencies=described, responses=documented(400, 401, 404, 413, 415, 422, 503))
-    for group in (chat, conversations, runs, examples, code, check, impact, pruning, config, web):
+    groups = (chat, conversations, runs, examples, code, check, impact, pruning, config, account)
+    for group in (*groups, map, web):
         api.include_router(group.router)
     if queued:
         from sleuth.server.http.routes import jobs

@@ -28,7 +28,14 @@ OPEN_PATHS = frozenset({"/", "/api/health", "/api/ready", "/openapi.json"})
 """These and the page's files need no key, and hold no data."""
 _REQUEST_SECONDS, _BYTE_SECONDS = 0.002, 2e-8
 """About what it takes to check and parse a request, which is counted against its tenant."""
-_READING_POSTS = ("/api/search", "/api/render/", "/api/calls", "/api/check", "/api/impact")
+_READING_POSTS = (
+    "/api/search",
+    "/api/render/",
+    "/api/calls",
+    "/api/check",
+    "/api/impact",
+    "/api/map",
+)
 
 _log = logging.getLogger(__name__)
 

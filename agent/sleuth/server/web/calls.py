@@ -15,13 +15,15 @@ MAX_SCOPES = 24
 _STRONGEST_FIRST = ("resolved", "dispatch", "candidate")
 
 
-class CitedScope(BaseModel):
+class NamedScope(BaseModel):
     id: str
     name: str
     kind: ScopeKind
     file: str
     start_line: int
     end_line: int
+    parent_id: str | None
+    is_test: bool
 
 
 class Call(BaseModel):
@@ -32,7 +34,7 @@ class Call(BaseModel):
 
 
 class CallGraph(BaseModel):
-    scopes: list[CitedScope]
+    scopes: list[NamedScope]
     calls: list[Call] = Field(description="The most certain call between each two scopes.")
     cut: bool = Field(description=f"Only the first {MAX_SCOPES} scopes are here.")
 
@@ -54,7 +56,7 @@ def among(snapshot: Snapshot, citations: Sequence[Citation]) -> CallGraph:
             (edge.source, edge.target), Call.model_validate(edge, from_attributes=True)
         )
     return CallGraph(
-        scopes=[_described(scope) for scope in scopes.values()],
+        scopes=[named(scope) for scope in scopes.values()],
         calls=[call for call in calls.values() if call.source != call.target],
         cut=len(cited) > MAX_SCOPES,
     )
@@ -71,6 +73,6 @@ def _holders(corpus: Corpus, citation: Citation) -> Iterator[Scope]:
             yield scope
 
 
-def _described(scope: Scope) -> CitedScope:
-    found = CitedScope.model_validate(scope, from_attributes=True)
+def named(scope: Scope) -> NamedScope:
+    found = NamedScope.model_validate(scope, from_attributes=True)
     return found.model_copy(update={"name": local_name(scope)})

@@ -1,5 +1,6 @@
 """The page and its files. They hold no data, so they need no key."""
 
+import hashlib
 from functools import cache
 from importlib.resources import files
 from pathlib import PurePath
@@ -43,12 +44,27 @@ async def static(name: str) -> Response:
     return Response(_static()[name], media_type=_TYPES[PurePath(name).suffix], headers=_HEADERS)
 
 
+@router.get("/static/{digest}/{name}")
+async def lasting_static(digest: str, name: str) -> Response:
+    """A browser may keep these for good, since any change to one moves them all."""
+    response = await static(name)
+    if digest == _digest():
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
+    return response
+
+
+@cache
+def _digest() -> str:
+    return hashlib.sha256(repr(sorted(_static().items())).encode()).hexdigest()[:12]
+
+
 @cache
 def _html() -> str:
     templates = Environment(
         loader=PackageLoader("sleuth.server.web"), autoescape=True, undefined=StrictUndefined
     )
     return templates.get_template("page.html.j2").render(
+        static=f"static/{_digest()}",
         max_question=MAX_QUESTION_CHARS,
         max_attachments=MAX_ATTACHMENTS,
         max_attached_bytes=MAX_ATTACHMENT_BYTES,

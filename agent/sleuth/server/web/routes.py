@@ -1,4 +1,4 @@
-"""Rendered Markdown and source, and the calls among cited scopes."""
+"""The page's own routes: rendered Markdown and source, and views of the index."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -13,7 +13,8 @@ from sleuth.server.http.context import Repo, TenantRuntime
 from sleuth.server.http.models import Body, RepoName
 from sleuth.server.http.problems import documented
 from sleuth.server.http.screening import ScreenedRoute
-from sleuth.server.web import calls, highlight, markdown
+from sleuth.server.web import calls, explore, highlight, markdown
+from sleuth.server.web.effort import Effort
 from sleuth.workspace import operations
 from sleuth.workspace.workspace import View
 
@@ -44,6 +45,20 @@ class RenderedSource(BaseModel):
     lines: list[str] = Field(description="As HTML, with Pygments' short class names.")
 
 
+class Snippet(Body):
+    text: str = Field(max_length=20_000)
+    language: str = Field(max_length=100)
+    file: str = Field("", max_length=4_096)
+
+
+class CodeRequest(Body):
+    snippets: list[Snippet] = Field(max_length=500)
+
+
+class RenderedCode(BaseModel):
+    snippets: list[list[str]] = Field(description="The lines of each, as HTML.")
+
+
 class CallsRequest(Body):
     repo: RepoName = None
     citations: Citations
@@ -72,12 +87,50 @@ async def render_source(
     file: Annotated[str, Query(min_length=1, max_length=1_024, description="As it is cited.")],
     repo: Repo = None,
     start: Annotated[int, Query(ge=1, le=100_000_000)] = 1,
+    end: Annotated[int | None, Query(ge=1, le=100_000_000)] = None,
 ) -> RenderedSource:
     """What /api/source gives, highlighted."""
     repository = runtime.repositories.get(repo)
-    excerpt = await runtime.read(lambda: operations.excerpt(repository, file, start))
+    excerpt = await runtime.read(lambda: operations.excerpt(repository, file, start, end))
     lines = await runtime.compute(lambda: highlight.lines(excerpt.text, excerpt.language, file))
     return RenderedSource.model_validate({**asdict(excerpt), "lines": lines})
+
+
+@router.post("/api/render/code")
+async def render_code(body: CodeRequest, runtime: TenantRuntime) -> RenderedCode:
+    """Highlights a few lines of each of many places."""
+
+    def render() -> list[list[str]]:
+        effort = Effort()
+        return [highlight.lines(s.text, s.language, s.file, effort) for s in body.snippets]
+
+    return RenderedCode(snippets=await runtime.compute(render))
+
+
+@router.get("/api/explore/path")
+async def explore_path(
+    runtime: TenantRuntime,
+    path: Annotated[str, Query(min_length=1, max_length=1_024)] = ".",
+    repo: Repo = None,
+) -> explore.Listing:
+    """What a folder holds, or what a file defines."""
+    repository = runtime.repositories.get(repo)
+    return await runtime.read(
+        lambda: repository.read(lambda view: explore.listing(view.snapshot, path))
+    )
+
+
+@router.get("/api/explore/symbol")
+async def explore_symbol(
+    runtime: TenantRuntime,
+    id: Annotated[str, Query(min_length=1, max_length=4_096, description="A scope's.")],
+    repo: Repo = None,
+) -> explore.Symbol:
+    """A scope, with its callers, callees, tests and other relations."""
+    repository = runtime.repositories.get(repo)
+    return await runtime.read(
+        lambda: repository.read(lambda view: explore.symbol(view.snapshot, id))
+    )
 
 
 @router.post("/api/calls")

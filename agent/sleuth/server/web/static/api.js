@@ -1,13 +1,16 @@
 // The HTTP API. Streams are read with fetch, because EventSource cannot send a key.
 
-import { said, text } from "./dom.js";
+import { fill, h, said, text } from "./dom.js";
 import { has } from "./i18n.js";
 import { forThisTab, lasting } from "./stored.js";
 
 const FINAL = ["done", "error", "cancelled"];
 const RETRY_MS = 1000;
+const PASSING = [0, 401, 502, 503, 504];
+/** The client id that all browsers share on a server without keys. */
+export const SHARED_CLIENT = "web";
 
-/** Fires "trouble" when the server does not answer, or wants a key. */
+/** Fires "trouble" when the server does not answer or wants a key, and "up" whenever it serves. */
 export const connection = new EventTarget();
 
 export class Refused extends Error {
@@ -24,14 +27,28 @@ export function explain(error) {
   if (!(error instanceof Refused)) throw error;
   const key = `refused.${error.status}`;
   const cause = error.errors[0]?.message ?? error.message;
+  if (error.status === 429 && cause) return [said(cause)]; // it names the limit
   return [text(has(key) ? key : "refused.other"), " ", cause && said(cause)];
 }
 
+/** If the error is one that passes, calls `then` once the server serves again. */
+export function whenBack(error, then) {
+  if (PASSING.includes(error.status)) connection.addEventListener("up", then, { once: true });
+}
+
+/** Says in `element` why a request failed, until the outage that caused it is over. */
+export function complain(element, error, then = () => fill(element)) {
+  const why = h("span", {}, explain(error));
+  fill(element, why);
+  whenBack(error, () => why.isConnected && then());
+}
+
 async function send(method, path, { body, query = {}, signal } = {}) {
-  const headers = { "X-Client-Id": lasting.get("client") ?? "web" };
+  const headers = { "X-Client-Id": lasting.get("client") ?? SHARED_CLIENT };
   if (forThisTab.get("key")) headers.Authorization = `Bearer ${forThisTab.get("key")}`;
   if (body) headers["Content-Type"] = "application/json";
-  const url = `api/${path}?${new URLSearchParams(query)}`;
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  const url = `api/${path}?${new URLSearchParams(given)}`;
   const request = { method, headers, signal, body: body && JSON.stringify(body) };
   const response = await fetch(url, request).catch(() => null);
   if (response?.ok) return response;
@@ -51,9 +68,11 @@ export const post = (path, body) => call("POST", path, { body });
 /** Without their text, which no route reads and which could pass the limit on a body. */
 export const brief = (citations) => citations.slice(0, 300).map(({ text, ...rest }) => rest);
 
+export const sendable = (words) => words.replace(/[\0\ud800-\udfff]/gu, "\ufffd");
+
 export async function render(markdown, citations = []) {
-  const sendable = markdown.replace(/[\0\ud800-\udfff]/gu, "\ufffd");
-  return (await post("render/markdown", { text: sendable, citations: brief(citations) })).html;
+  const body = { text: sendable(markdown), citations: brief(citations) };
+  return (await post("render/markdown", body)).html;
 }
 
 /** Starts a turn, and gives its `started` event. The run goes on without this stream. */
@@ -74,7 +93,7 @@ export async function* follow(runId, signal) {
         if (FINAL.includes(event.type)) return;
       }
     } catch (error) {
-      if (![0, 401, 502, 503, 504].includes(error.status)) throw error;
+      if (!PASSING.includes(error.status)) throw error;
     }
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }

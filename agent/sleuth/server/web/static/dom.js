@@ -63,11 +63,13 @@ export function whenInView(element, then) {
 
 export const announce = (key) => fill($("#announcer"), text(key));
 
-export function confirmed(title, help, action) {
+/** Asks the question that the strings `name`, `name.help` and `name.yes` make up. */
+export function confirmed(name, items = []) {
   const dialog = $("#confirm");
-  fill(dialog.querySelector("h2"), text(title));
-  fill(dialog.querySelector("p"), text(help));
-  fill(dialog.querySelector(".primary"), text(action));
+  fill(dialog.querySelector("h2"), text(name));
+  fill(dialog.querySelector("p"), text(`${name}.help`));
+  fill(dialog.querySelector("ul"), items);
+  fill(dialog.querySelector(".primary"), text(`${name}.yes`));
   for (const button of dialog.querySelectorAll("button")) {
     button.onclick = () => dialog.close(button.value);
   }

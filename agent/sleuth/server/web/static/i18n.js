@@ -5,6 +5,7 @@ import { lasting } from "./stored.js";
 const LANGUAGES = ["en", "fr"];
 const ATTRIBUTES = { label: "aria-label", title: "title", placeholder: "placeholder" };
 const PLACEHOLDER = /\{(\w+)\}/g;
+const GROUPED_NUMBER = /^\d{1,3}(,\d{3})+$/; // in French, the comma would be a decimal one
 const strings = {};
 let sentences = [];
 
@@ -13,7 +14,9 @@ export let language = [lasting.get("language"), ...navigator.languages, "en"]
   .find((tag) => LANGUAGES.includes(tag));
 
 export async function loadStrings() {
-  const load = async (name) => (strings[name] = await (await fetch(`static/${name}.json`)).json());
+  const load = async (name) => {
+    strings[name] = await (await fetch(new URL(`${name}.json`, import.meta.url))).json();
+  };
   await Promise.all(LANGUAGES.map(load));
   // The server speaks English. Each `server.*` string is the pattern of one of its sentences.
   sentences = Object.keys(strings.en)
@@ -61,7 +64,8 @@ function written(value) {
 }
 
 /** A sentence of the server's, translated if it is a known one. */
-function said(text) {
+export function said(text) {
+  if (GROUPED_NUMBER.test(text)) return written(Number(text.replaceAll(",", "")));
   for (const [key, pattern] of language === "en" ? [] : sentences) {
     const found = pattern.exec(text);
     if (!found) continue;

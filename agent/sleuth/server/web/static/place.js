@@ -7,5 +7,5 @@ export const address = (to) =>
 
 export function go(to) {
   history.pushState(null, "", address(to));
-  dispatchEvent(new Event("hashchange"));
+  dispatchEvent(new Event("popstate"));
 }

@@ -2,11 +2,14 @@
 
 import * as api from "./api.js";
 import { Citations } from "./citations.js";
+import { copyAnswer } from "./copy.js";
 import { debugPanel } from "./debug.js";
-import { announce, callout, fill, h, icon, said, setRendered, text } from "./dom.js";
+import { $, announce, callout, fill, h, icon, said, setRendered, text } from "./dom.js";
 import { callPicture } from "./graph.js";
 import { drawProse } from "./prose.js";
+import { shortlistView } from "./shortlist.js";
 import { Steps } from "./steps.js";
+import { forThisTab } from "./stored.js";
 import { verdictPanel } from "./verdict.js";
 
 const DRAFT_MS = 120;
@@ -26,6 +29,9 @@ export class Reply {
   #debug = h("div");
   #footer = h("footer.row");
   #marks = [];
+  #details;
+  /** Set if there is no answer. It stands in for the run's short list, which old runs lack. */
+  #excerpts;
 
   constructor(repo, runId, choose) {
     Object.assign(this, { repo, runId, choose });
@@ -69,26 +75,33 @@ export class Reply {
     const unanswered = !message.verdict && message.content.startsWith(NO_ANSWER);
     this.#show({ ...message, answer: unanswered ? null : message.content });
     this.#showMark(message.mark);
-    if (!message.waiting) this.closeOptions();
+    if (!message.waiting || forThisTab.get("skipped") === this.runId) this.closeOptions();
     return this;
   }
 
   async complete() {
     try {
       const run = await api.get(`runs/${this.runId}`);
+      if (this.#details) return;
       for (const step of run.steps) this.#steps.see(step);
       this.#steps.end();
       if (run.result) this.#showDetails(run.result);
     } catch (error) {
+      if (this.#excerpts) fill(this.#answer, this.#excerpts());
       fill(this.#notes, callout("info", ...api.explain(error)));
+      api.whenBack(error, () => this.element.isConnected && this.complete());
     }
   }
 
   /** For a run whose events the server has forgotten, as after a restart. */
-  async recover() {
+  async recover(askAgain) {
     const run = await api.get(`runs/${this.runId}`).catch(() => null);
-    if (run?.result) this.see({ type: "done", result: run.result });
-    else this.#fail("bad", text("chat.lost"));
+    if (run?.result) return this.see({ type: "done", result: run.result });
+    const again = askAgain && h("button", { "data-t": "chat.again", click: askAgain });
+    const why = run?.error && h("p", {}, said(run.error));
+    if (run?.status === "cancelled")
+      this.#fail("info", text("chat.stopped", null, "strong"), again);
+    else this.#fail("bad", text(why ? "chat.unanswered" : "chat.lost", null, "strong"), why, again);
   }
 
   closeOptions() {
@@ -131,33 +144,60 @@ export class Reply {
   #show(result) {
     const { answer, ask, verdict } = result;
     const citations = new Citations(this.repo, result.sources, result.revision);
-    const { sources, mark, named } = citations;
+    const { sources, named } = citations;
     this.#end();
     this.answered = true;
     this.asksBack = Boolean(ask);
     if (ask) {
-      const option = (label, at) => h("button", { click: () => this.choose(at + 1, label) }, label);
-      fill(this.#answer, h("p", {}, ask.question));
-      fill(this.#options, ask.options.map(option), text("chat.or_type", null, "p.help"));
+      this.#showProse(ask.question, citations);
+      this.#showOptions(ask.options);
     } else if (answer) {
-      drawProse(this.#answer, answer, sources, mark).catch((error) =>
-        fill(this.#answer, h("pre", {}, answer), callout("warn", ...api.explain(error))),
-      );
+      this.#showProse(answer, citations);
     } else {
-      const row = (each) => h("li", {}, named(each), " ", h("span.help", {}, each.within));
-      const lead = sources.length ? "chat.evidence" : "chat.no_evidence";
-      fill(this.#answer, text(lead, null, "p"), h("ul.evidence", {}, sources.map(row)));
+      this.#excerpts = () => excerpts(citations);
     }
     fill(
       this.#checks,
       answer && citations.list(),
       verdict && verdictPanel(verdict, sources, named),
-      callPicture(this.repo, sources),
+      answer && callPicture(this.repo, sources),
     );
-    fill(this.#footer, badges(result), answer && !ask && this.#actions(answer));
+    fill(this.#footer, badges(result), answer && !ask && this.#actions(result, citations));
   }
 
-  #showDetails({ partial, notes, debug, usage }) {
+  async #showProse(markdown, citations) {
+    try {
+      await drawProse(this.#answer, markdown, citations.sources, citations.mark);
+    } catch (error) {
+      fill(this.#answer, h("pre", {}, markdown), callout("warn", ...api.explain(error)));
+      api.whenBack(error, () => this.element.isConnected && this.#showProse(markdown, citations));
+    }
+  }
+
+  #showOptions(options) {
+    const option = (label, at) => {
+      const button = h("button", { click: () => this.choose(at + 1, label) }, label);
+      drawProse(button, label, []).catch(() => {}); // it then stays as it was written
+      return button;
+    };
+    const skip = () => {
+      forThisTab.set("skipped", this.runId);
+      this.closeOptions();
+      $("#question").focus();
+    };
+    fill(
+      this.#options,
+      options.map(option),
+      h("button.quiet", { "data-t": "chat.skip", click: skip }),
+      text("chat.or_type", null, "p.help"),
+    );
+  }
+
+  #showDetails(result) {
+    const { partial, notes, debug, usage } = (this.#details = result);
+    if (result.shortlist)
+      fill(this.#answer, shortlistView(this.repo, result.shortlist, result.revision));
+    else if (this.#excerpts) fill(this.#answer, this.#excerpts());
     const partly = partial && callout("warn", text("chat.partial"));
     fill(
       this.#notes,
@@ -167,12 +207,15 @@ export class Reply {
     fill(this.#debug, debug && debugPanel(debug, usage));
   }
 
-  #actions(answer) {
+  #actions(result, citations) {
     const outcome = h("span.help");
     const action = (name, key, click) =>
       h("button.quiet", { "data-label": key, "data-title": key, value: name, click }, icon(name));
     const copy = action("copy", "chat.copy", async () => {
-      const key = (await copied(answer)) ? "chat.copied" : "chat.not_copied";
+      await Promise.all([this.#details ?? this.complete(), citations.refresh()]);
+      const asked = this.element.previousElementSibling.textContent;
+      const whole = { query: asked, ...result, ...this.#details, sources: citations.sources };
+      const key = (await copyAnswer(this.repo, whole)) ? "chat.copied" : "chat.not_copied";
       fill(outcome, text(key));
       announce(key);
     });
@@ -183,7 +226,7 @@ export class Reply {
         this.#showMark(value);
         fill(outcome);
       } catch (error) {
-        fill(outcome, api.explain(error));
+        api.complain(outcome, error);
       }
     };
     this.#marks = [action("good", "chat.good", mark), action("bad", "chat.bad", mark)];
@@ -194,6 +237,12 @@ export class Reply {
   #showMark(value) {
     for (const button of this.#marks) button.setAttribute("aria-pressed", button.value === value);
   }
+}
+
+function excerpts({ sources, named }) {
+  const row = (each) => h("li", {}, named(each), h("span.help", {}, each.within));
+  const lead = text(sources.length ? "chat.evidence" : "chat.no_evidence", null, "p");
+  return h("div.evidence", {}, lead, h("ul.rows", {}, sources.map(row)));
 }
 
 /** A draft has no list of sources yet. */
@@ -211,13 +260,4 @@ function badges({ intent, needs_rag, rewritten_query: query }) {
     text(needs_rag ? "badge.searched" : "badge.not_searched", null, "span.badge"),
     query && text("badge.rewritten", { query }, "span.badge"),
   ].filter(Boolean);
-}
-
-async function copied(words) {
-  try {
-    await navigator.clipboard.writeText(words);
-    return true;
-  } catch {
-    return false; // as over plain HTTP beyond loopback, where there is no clipboard
-  }
 }

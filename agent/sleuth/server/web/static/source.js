@@ -1,13 +1,14 @@
 // The pane that shows what a citation points at.
 
-import * as api from "./api.js";
-import { $, callout, fill, h, setRendered, text } from "./dom.js";
+import { showFile, showInstead, wrapSwitch } from "./code.js";
+import { $, callout, fill, h, text } from "./dom.js";
+import { ofPath, ofSymbol } from "./links.js";
 
-const LINES_BEFORE = 1000;
 const [pane, notes, body] = [$("#source"), $("#source-notes"), $("#source-body")];
 const covering = matchMedia("(width <= 1100px)");
+const visits = new Map();
+let showing;
 let opener;
-let latest = 0;
 
 export function label({ kind, file, start_line: start, end_line: end, query, sha }) {
   if (kind === "lines") return `${file}:${start}${end === start ? "" : `-${end}`}`;
@@ -18,13 +19,29 @@ export function label({ kind, file, start_line: start, end_line: end, query, sha
 export const isInTheTree = ({ kind, file, revision }) =>
   kind === "lines" && !revision && !file.includes(":");
 
-export function closeSource() {
-  if (pane.hidden) return;
-  latest += 1;
+/** An open pane is an entry of the browser's history, so that Back closes it. */
+export function openSource(repo, citation, from, refreshed) {
+  const state = { source: Math.random() };
+  visits.delete(history.state?.source);
+  visits.set(state.source, [repo, citation, from, refreshed]);
+  history[pane.hidden ? "pushState" : "replaceState"](state, "");
+  followHistory(true);
+}
+
+export function followHistory(mayShow) {
+  const visit = mayShow ? visits.get(history.state?.source) : undefined;
+  if (visit === showing) return;
+  showing = visit;
+  if (visit) return void show(...visit);
+  showInstead(body);
   pane.hidden = true;
   cover();
   opener.classList.remove("current");
   opener.focus();
+}
+
+function closeSource() {
+  if (visits.delete(history.state?.source)) history.back();
 }
 
 /** On a narrow window the pane hides the rest, which the keyboard must then not reach. */
@@ -33,7 +50,7 @@ function cover() {
 }
 
 /** `refreshed` settles once `citation.stale` is up to date. */
-export async function openSource(repo, citation, from, refreshed) {
+async function show(repo, citation, from, refreshed) {
   opener?.classList.remove("current");
   (opener = from).classList.add("current");
   pane.hidden = false;
@@ -45,48 +62,21 @@ export async function openSource(repo, citation, from, refreshed) {
   body.focus();
   const { revision } = citation;
   if (revision) fill(notes, callout("info", text("source.revision", { revision })));
-  if (citation.kind === "lines" && !revision && !citation.file.startsWith("attachment:")) {
-    await showLines(repo, citation, Math.max(1, citation.start_line - LINES_BEFORE));
-    await refreshed;
-    if (opener === from && citation.stale) {
-      fill(notes, callout("warn", text("source.changed"), asCited(citation)));
-    }
-  } else {
-    latest += 1;
-    fill(body, citation.text && h("pre.receipt", {}, citation.text));
-  }
-}
-
-async function showLines(repo, citation, start) {
-  const mine = ++latest;
-  fill(body, text("source.loading", null, "p.help"));
-  let source;
-  try {
-    source = await api.get("render/source", { repo, file: citation.file, start });
-  } catch (error) {
-    if (mine === latest) fill(body, callout("warn", ...api.explain(error)), asCited(citation));
-    return;
-  }
-  if (mine !== latest) return;
-  const rows = source.lines.map((html, at) => {
-    const number = source.start_line + at;
-    const cited = citation.start_line <= number && number <= citation.end_line;
-    return h(
-      cited ? "div.line.cited" : "div.line",
-      { "data-line": number },
-      setRendered(h("code"), html),
-    );
-  });
-  const more = (key, from) =>
-    h("button", { "data-t": key, click: () => showLines(repo, citation, from) });
+  const { file, start_line: start, end_line: end, id } = citation;
+  const isFile = citation.kind === "lines" && !revision && !file.startsWith("attachment:");
+  const href = isInTheTree(citation) && (id ? ofSymbol(repo, id) : ofPath(repo, file, start, end));
   fill(
-    body,
-    start > 1 && more("source.earlier", Math.max(1, start - 2 * LINES_BEFORE)),
-    h("div.lines", {}, rows),
-    source.end_line < source.total_lines && more("source.later", source.end_line + 1),
+    $("#source-tools"),
+    href && h("a", { href }, text("source.explore")),
+    isFile && wrapSwitch(),
   );
-  const first = body.querySelector(".cited");
-  body.scrollTop = first ? first.offsetTop - body.clientHeight / 4 : 0;
+  if (!isFile) return showInstead(body, citation.text && h("pre.receipt", {}, citation.text));
+  const shown = (row) => (body.scrollTop = row ? row.offsetTop - body.clientHeight / 4 : 0);
+  await showFile(body, { repo, file, marked: [start, end], shown, otherwise: asCited(citation) });
+  await refreshed;
+  if (opener === from && citation.stale) {
+    fill(notes, callout("warn", text("source.changed"), asCited(citation)));
+  }
 }
 
 const asCited = (citation) => citation.text && h("pre", { tabindex: 0 }, citation.text);

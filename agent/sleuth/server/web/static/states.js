@@ -18,10 +18,22 @@ const state = (tone, name, ...more) =>
     ...more,
   );
 
-function states({ error, locked, hasModel }, repository) {
+/** One that stays for as long as the server runs, and so takes only a line. */
+const lasting = (tone, name) =>
+  h(
+    `details.callout.${tone}`,
+    {},
+    h("summary", {}, text(`state.${name}`, null, "strong"), text(`state.${name}.brief`)),
+    text(`state.${name}.help`, null, "p"),
+  );
+
+function states({ error, locked, hasModel, repositories }, repository, wanted, isAsking) {
   if (error?.status === 0) return [state("bad", "gone")];
   if (error) return [callout("bad", ...explain(error))];
   if (locked) return [];
+  if (!repository && repositories.length) {
+    return [callout("warn", text("state.unknown_repository", { name: wanted }))];
+  }
   if (!repository) return [state("warn", "no_repository")];
   const { status, error: cause, done, total } = repository.index;
   const bar = h("progress", {
@@ -31,12 +43,12 @@ function states({ error, locked, hasModel }, repository) {
   return [
     status === "indexing" && state("info", "indexing", bar),
     status === "failed" && state("bad", "failed", h("p", {}, said(cause))),
-    !hasModel && state("warn", "no_model"),
+    !hasModel && isAsking && lasting("warn", "no_model"),
   ];
 }
 
-export function showStates(server, repository) {
-  const next = h("div", {}, states(server, repository));
+export function showStates(server, repository, wanted, isAsking) {
+  const next = h("div", {}, states(server, repository, wanted, isAsking));
   // A screen reader would repeat a state that was only drawn again.
-  if (!shown?.isEqualNode(next)) fill($("#states"), (shown = next));
+  if (!shown?.isEqualNode(next)) fill($("#states"), (shown = next).cloneNode(true));
 }

@@ -4,6 +4,8 @@ import * as api from "./api.js";
 import { fill, h, said, setRendered, text } from "./dom.js";
 import { progress } from "./states.js";
 
+const LINES_SHOWN = 20;
+
 export class Steps {
   #status = h("span", {}, text("stage.queued"));
   #progress = h("span.help");
@@ -41,7 +43,7 @@ export class Steps {
       case "results":
         return add(
           text(event.round ? "steps.results" : "steps.opening"),
-          event.text && h("pre", { tabindex: 0 }, event.text),
+          event.text && results(event.text),
           event.error && h("pre.error", {}, event.error),
         );
       case "analysis":
@@ -74,6 +76,18 @@ export class Steps {
       if (html) setRendered(holder, html);
     }
   }
+}
+
+function results(output) {
+  const box = h("pre", { tabindex: 0 }, output);
+  if (output.split("\n").length <= LINES_SHOWN) return box;
+  const click = ({ currentTarget: button }) => {
+    const isCut = box.classList.toggle("cut");
+    fill(button, text(isCut ? "steps.all" : "steps.less"));
+    if (isCut) button.scrollIntoView({ block: "nearest" });
+  };
+  box.classList.add("cut");
+  return [box, h("button.quiet", { click }, text("steps.all"))];
 }
 
 const specialist = (name) => text(`specialist.${name}`, null, "span.badge");

@@ -17,6 +17,14 @@ function store(area) {
         fallback.set(name, value);
       }
     },
+    clear() {
+      try {
+        const own = Object.keys(window[area]).filter((name) => name.startsWith("sleuth."));
+        for (const name of own) window[area].removeItem(name);
+      } catch {
+        fallback.clear();
+      }
+    },
   };
 }
 

@@ -21,11 +21,24 @@ function outcome({ checked, valid }, held, count) {
   return held < count ? ["mostly", "warn", "warn"] : ["valid", "good", "check"];
 }
 
+/** What a verdict comes to. Each count is a string's key with its values. */
+export function tally(verdict) {
+  const having = (status) => verdict.claims.filter((claim) => claim.status === status);
+  const [held, general] = [having("supported").length, having("general").length];
+  const unchecked = having("unchecked");
+  const total = verdict.claims.length - having("no_fact").length - general;
+  const [name, tone, symbol] = outcome(verdict, held, total);
+  const counts = [
+    total > unchecked.length && ["verdict.held", { count: held, total }],
+    unchecked.length > 0 && ["verdict.skipped", { count: unchecked.length }],
+    general > 0 && ["verdict.general", { count: general }],
+  ];
+  const reasons = total ? new Set(unchecked.map((claim) => claim.reason)) : [verdict.reason];
+  return { name, tone, symbol, total, counts: counts.filter(Boolean), reasons: [...reasons] };
+}
+
 export function verdictPanel(verdict, sources, cite) {
-  const having = (status) => verdict.claims.filter((claim) => claim.status === status).length;
-  const [held, general] = [having("supported"), having("general")];
-  const count = verdict.claims.length - having("no_fact") - general;
-  const [name, tone, symbol] = outcome(verdict, held, count);
+  const { name, tone, symbol, total, counts } = tally(verdict);
   const warns = name !== "valid" || verdict.unknown_names.length > 0;
   const named = (name) => {
     const source = sources.find((each) => label(each) === name);
@@ -36,8 +49,7 @@ export function verdictPanel(verdict, sources, cite) {
     "summary",
     {},
     h(`strong.tone-${tone}`, {}, icon(symbol), text(`verdict.${name}`)),
-    count > 0 && text("verdict.held", { count: held, total: count }, "span.help"),
-    general > 0 && text("verdict.general", { count: general }, "span.help"),
+    counts.map(([key, values]) => text(key, values, "span.help")),
   );
   const rows = verdict.claims.map(claimRow);
   const undrawn = [...verdict.claims.entries()];
@@ -54,7 +66,7 @@ export function verdictPanel(verdict, sources, cite) {
     { open: warns && "", toggle: () => undrawn.splice(0).forEach(draw) },
     summary,
     h("ul", {}, rows),
-    count === 0 && h("p.listed", {}, said(verdict.reason)),
+    total === 0 && h("p.listed", {}, said(verdict.reason)),
     listed("verdict.unverified", verdict.unverified.map(named)),
     listed(
       "verdict.unknown",
@@ -63,12 +75,16 @@ export function verdictPanel(verdict, sources, cite) {
   );
 }
 
-function claimRow({ text: words, status, reason }) {
+export function claimStatus(status) {
   const [tone, symbol] = LOOKS[status];
+  return h(`span.status.tone-${tone}`, {}, icon(symbol), text(`claim.${status}`));
+}
+
+function claimRow({ text: words, status, reason }) {
   return h(
     "li",
     {},
-    h(`span.status.tone-${tone}`, {}, icon(symbol), text(`claim.${status}`)),
+    claimStatus(status),
     h("div", {}, h("div.claim", {}, words), reason && h("p.help", {}, said(reason))),
   );
 }

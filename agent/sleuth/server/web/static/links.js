@@ -1,0 +1,22 @@
+// Links to the views of the explorer. Each is an address, which can be shared.
+
+import { h } from "./dom.js";
+import { address } from "./place.js";
+
+export const baseName = (path) => path.split("/").at(-1);
+
+export const ofPath = (repo, path, start, end = start) =>
+  address({ repo, path, lines: start && (end === start ? start : `${start}-${end}`) });
+
+export const ofSymbol = (repo, symbol) =>
+  symbol.includes("::") ? address({ repo, symbol }) : ofPath(repo, symbol); // a module's is its path
+
+export const pathLink = (repo, path, words = path) =>
+  h("a.name", { href: ofPath(repo, path) }, words);
+
+export const lineLink = (repo, file, line, words = `${file}:${line}`) =>
+  h("a.where", { href: ofPath(repo, file, line), title: `${file}:${line}` }, words);
+
+/** A name from outside the repository has no file, and leads nowhere. */
+export const scopeLink = (repo, { id, name, file }, words = name) =>
+  file ? h("a.name", { href: ofSymbol(repo, id) }, words) : h("span.name", {}, words);
