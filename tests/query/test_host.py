@@ -154,3 +154,12 @@ async def test_the_hosts_time_is_bounded_for_each_program(host, monkeypatch):
     monkeypatch.setattr("sleuth.query.host.HOST_SECONDS", -1)
     host.take()
     assert "used up the host's time" in (await host.request({"op": "files"}))["error"]
+
+
+def test_source_that_a_program_asked_for_is_not_left_out_in_silence(tmp_path, open_host):
+    host = open_host(write(tmp_path, {"a.py": function("f", 60), "b.py": function("g", 200)}))
+    show(host, look_up(host, "read", file="a.py"))
+    show(host, look_up(host, "read", file="b.py"))
+    text = host.take(1_330, "program")
+    assert host.evidence.lines["b.py"] == {1}
+    assert text.endswith("1 def g():\n[… its source did not fit in this round …]")

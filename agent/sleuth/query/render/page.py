@@ -193,7 +193,11 @@ class Page:
         lines += self._remarks(block)
         if granted - set(block.brief):
             return lines + self._body(block)
-        return lines + (_with_gaps(texts, granted) if block.remarks else numbered(texts, granted))
+        lines += _with_gaps(texts, granted) if block.remarks else numbered(texts, granted)
+        was_asked = block.span and block.strength is None and self._program
+        if was_asked and not whole and self._allocation.unseen(block, block.rest):
+            lines.append("[… its source did not fit in this round …]")
+        return lines
 
     def _remarks(self, block: Block) -> list[str]:
         lines = []
