@@ -296,14 +296,17 @@ def _short_names(paths: Collection[str], groups: Collection[str]) -> dict[str, s
 
 
 def _contents(files: Sequence[File], folder: str) -> list[str]:
-    """Its folders and then its files, each by size. A lone folder is opened."""
-    lines: Counter[str] = Counter()
+    """Its folders and then its files, each by size. A folder that is nearly all of it is opened."""
+    parts: defaultdict[str, list[File]] = defaultdict(list)
     for file in files:
         name, slash, _ = file.path.removeprefix(f"{folder}/").partition("/")
-        lines[name + slash] += file.lines
-    if len(lines) == 1 and (only := min(lines)).endswith("/"):
-        return [only + name for name in _contents(files, normpath(f"{folder}/{only}"))]
-    return sorted(lines, key=lambda name: (not name.endswith("/"), -lines[name], name))
+        parts[name + slash].append(file)
+    lines = {name: sum(file.lines for file in held) for name, held in parts.items()}
+    first, *rest = sorted(parts, key=lambda name: (not name.endswith("/"), -lines[name], name))
+    if first.endswith("/") and lines[first] > 0.9 * sum(lines.values()):
+        inner = _contents(parts[first], normpath(f"{folder}/{first}"))
+        return [*(first + name for name in inner), *rest]
+    return [first, *rest]
 
 
 def _files(count: int) -> str:

@@ -29,7 +29,7 @@ _ANY_ORM = re.compile("|".join(f"({pattern})" for pattern in _ORMS.values()))
 _RECORD_BASE = re.compile(r"\b(?:BaseModel|Struct|TypedDict|NamedTuple)\b")
 _RECORD_DECORATOR = re.compile(r"\b(?:dataclass|Serialize|Deserialize|Serializable|Data)\b")
 _TAGGED_FIELD = re.compile(r'`(?:json|db|gorm|bson):"')
-_MODEL_PATH = re.compile(r"(?:^|/|\.)(?:models?|entit(?:y|ies)|schemas?|domain)[/.]", re.I)
+_MODEL_PATH = re.compile(r"(?:^|/|\.)(?:(?:models?|entit(?:y|ies))[/.]|(?:schemas?|domain)/)", re.I)
 
 
 def data_models(

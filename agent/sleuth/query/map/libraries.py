@@ -14,11 +14,17 @@ MAX_LIBRARIES = 12
 _FIRST_WORD = re.compile(r"[\w-]+")
 _LIBRARY = {
     "javascript": re.compile(r"(?:@[^/]+/)?[^/]+"),
-    "go": re.compile(r"(?:(?:github|gitlab|bitbucket)\.\w+/|golang\.org/)?[^/]+(?:/[^/]+)?"),
-    "jvm": re.compile(r"(?:(?:com|org|io|net|dev)\.)?\w+(?:\.[a-z]\w*)?"),
+    "go": re.compile(
+        r"gopkg\.in/[^.]+|(?:(?:github|gitlab|bitbucket)\.\w+/|golang\.org/)?[^/]+(?:/[^/]+)?"
+    ),
+    "jvm": re.compile(r"(?:\w+\.(?=(?:google|apache|github|jetbrains|squareup)\.))?\w+(?:\.\w+)?"),
     "csharp": re.compile(r"(?:Microsoft\.)?\w+(?:\.\w+)?"),
 }
 """By family, the part of an imported name that names the library."""
+_SYSTEM_HEADER = re.compile(
+    r"(?:sys|linux|net|netinet|arpa|mach)/.*|(?:unistd|fcntl|dirent|pthread|dlfcn|poll|netdb|pwd"
+    r"|grp|sched|termios|strings|semaphore|ifaddrs|windows|winsock2|io|direct|process|malloc)\.h"
+)
 
 
 def main_libraries(snapshot: Snapshot, files: Mapping[str, File]) -> tuple[list[Library], int]:
@@ -26,7 +32,7 @@ def main_libraries(snapshot: Snapshot, files: Mapping[str, File]) -> tuple[list[
     importers: defaultdict[str, dict[str, Import]] = defaultdict(dict)
     packages: defaultdict[str, set[str]] = defaultdict(set)
     for found in snapshot.imports(files):
-        if found.origin != "external" or found.module.startswith("_"):
+        if found.origin != "external" or found.module.startswith("_") or _SYSTEM_HEADER.fullmatch(found.module):
             continue
         pattern = _LIBRARY.get(family_of(files[found.file].language), _FIRST_WORD)
         if match := pattern.search(found.module):

@@ -15,10 +15,14 @@ _GROUPING = {
     *("src", "source", "sources", "lib", "libs", "internal", "pkg", "packages", "crates"),
     *("app", "apps", "modules"),
 }
-_DOMINANT = 0.6
-"""A folder with more than this share of the whole is the project itself, and no part of it."""
-_LARGE = 0.2
+_DOMINANT, _RIVAL = 0.6, 0.1
+"""Shares of the whole. A dominant folder with no rival is the project itself, and no part of it."""
+_LARGE_GROUP = 0.2
+_LARGE = 0.12
 _NEARLY_ALL = 0.85
+_FEW_FILES = 8
+_MANY_FOLDERS, _STANDS_OUT = 12, 0.15
+"""Among many folders, such as plug-ins, one needs this share of their parent to be split off."""
 _FLAT = 0.35
 """Where a folder's own files have this share of the whole, a file can be a component."""
 _WORTH_SPLITTING_OFF = 0.02
@@ -89,27 +93,13 @@ class _Partition:
         """The group's folders, and those of any group in it. A flat one offers its files too."""
         self._chosen.add(group)
         self.groups.add(group)
-        parts = self._offered(group, folders_above=0)
+        parts = []
         for folder in group.folders:
-            inner = _innermost(folder)
-            is_named = inner.path.rpartition("/")[2] in _GROUPING or folder.path in _GROUPING
-            only_groups = inner.own_weight < inner.weight / 4
-            if inner.weight > _DOMINANT or (is_named and only_groups and inner.weight > _LARGE):
-                parts.remove(folder)
-                parts += self._parts_of(inner)
+            parts += self._parts_of(_innermost(folder)) if _is_group(folder) else [folder]
+        if group.own_weight >= _FLAT:
+            files = (child for child in group.children.values() if not child.children)
+            parts += [file for file in files if file.weight >= _WORTH_SPLITTING_OFF]
         return parts
-
-    def _offered(self, node: _Node, folders_above: float) -> list[_Node]:
-        is_flat = node.own_weight >= _FLAT
-        return [
-            child
-            for child in node.children.values()
-            if (
-                child.weight >= folders_above
-                if child.children
-                else is_flat and child.weight >= _WORTH_SPLITTING_OFF
-            )
-        ]
 
     def _choose(self, node: _Node) -> None:
         """If there is room for it."""
@@ -129,18 +119,11 @@ class _Partition:
         return (count + has_loose, False) if node in self._chosen else (count, has_loose)
 
     def _split_large(self) -> None:
-        """Each large component gives up its sizeable parts, while there is room."""
+        """Each large component gives up its sizeable folders, while there is room."""
         large = [node for node in self._chosen - self.groups if node.weight > _LARGE]
-        parts = [part for node in large for part in self._sizeable_parts(node)]
+        parts = [part for node in large for part in _sizeable_folders(node)]
         for part in sorted(parts, key=_heaviest):
             self._choose(part)
-
-    def _sizeable_parts(self, node: _Node) -> list[_Node]:
-        parts = []
-        for part in self._offered(node, _WORTH_SPLITTING_OFF):
-            is_most = part.children and part.weight > node.weight * _NEARLY_ALL
-            parts += self._sizeable_parts(part) if is_most else [part]
-        return parts
 
     def _members(self) -> dict[_Node, list[_Node]]:
         members: dict[_Node, list[_Node]] = {}
@@ -157,6 +140,29 @@ class _Partition:
         """One file that is left over stands for itself, and not for the folder around it."""
         is_rest = any(other is not node and _is_within(other, node) for other in self._chosen)
         return files[0].path if is_rest and len(files) == 1 else node.path
+
+
+def _is_group(folder: _Node) -> bool:
+    assert folder.parent
+    inner = _innermost(folder)
+    others = [other.weight for other in folder.parent.folders if other is not folder]
+    is_small = others and not inner.folders and len(inner.children) <= _FEW_FILES
+    if folder.weight > _DOMINANT and max(others, default=0) < _RIVAL and not is_small:
+        return True
+    is_named = folder.path.rpartition("/")[2] in _GROUPING
+    only_groups = inner.own_weight < inner.weight / 4
+    return is_named and only_groups and folder.weight > _LARGE_GROUP
+
+
+def _sizeable_folders(node: _Node) -> list[_Node]:
+    least = node.weight * _STANDS_OUT if len(node.folders) > _MANY_FOLDERS else 0
+    found = []
+    for folder in node.folders:
+        if folder.weight > node.weight * _NEARLY_ALL:
+            found += _sizeable_folders(folder)
+        elif folder.weight >= max(least, _WORTH_SPLITTING_OFF):
+            found.append(folder)
+    return found
 
 
 def _innermost(node: _Node) -> _Node:
