@@ -18,14 +18,15 @@ _GROUPING = {
 _DOMINANT, _RIVAL = 0.6, 0.1
 """Shares of the whole. A dominant folder with no rival is the project itself, and no part of it."""
 _LARGE_GROUP = 0.2
-_LARGE = 0.12
+_LARGE, _HUGE = 0.12, 0.45
+"""A large component is split if there is room, and so is a huge part of one."""
 _NEARLY_ALL = 0.85
 _FEW_FILES = 8
 _MANY_FOLDERS, _STANDS_OUT = 12, 0.15
 """Among many folders, such as plug-ins, one needs this share of their parent to be split off."""
 _FLAT = 0.35
 """Where a folder's own files have this share of the whole, a file can be a component."""
-_WORTH_SPLITTING_OFF = 0.02
+_SIZEABLE_FILE, _SIZEABLE_FOLDER = 0.02, 0.024
 _NEGLIGIBLE = 0.001
 
 
@@ -98,7 +99,7 @@ class _Partition:
             parts += self._parts_of(_innermost(folder)) if _is_group(folder) else [folder]
         if group.own_weight >= _FLAT:
             files = (child for child in group.children.values() if not child.children)
-            parts += [file for file in files if file.weight >= _WORTH_SPLITTING_OFF]
+            parts += [file for file in files if file.weight >= _SIZEABLE_FILE]
         return parts
 
     def _choose(self, node: _Node) -> None:
@@ -160,8 +161,8 @@ def _sizeable_folders(node: _Node) -> list[_Node]:
     for folder in node.folders:
         if folder.weight > node.weight * _NEARLY_ALL:
             found += _sizeable_folders(folder)
-        elif folder.weight >= max(least, _WORTH_SPLITTING_OFF):
-            found.append(folder)
+        elif folder.weight >= max(least, _SIZEABLE_FOLDER):
+            found += [folder, *(_sizeable_folders(folder) if folder.weight > _HUGE else ())]
     return found
 
 
