@@ -34,7 +34,7 @@ def folders(corpus: Corpus) -> dict[str, int]:
 
 def overview(corpus: Corpus) -> Overview:
     trees = corpus.trees.by_label
-    maps = {label: build_map(Corpus(trees[label].snapshot)) for label in corpus.labels}
+    maps = {label: build_map(trees[label].snapshot) for label in corpus.labels}
     central = [scope for scope, _ in corpus.snapshot.most_used(LISTED)]
     return Overview(languages(corpus), folders(corpus), _entry_points(corpus, maps), central, maps)
 

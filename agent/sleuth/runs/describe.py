@@ -140,7 +140,7 @@ def _samples(found: CodeMap, host: QueryHost, chars: int) -> Iterator[str]:
 
 
 def _excerpts(component: Component, paths: list[str], corpus: Corpus) -> Iterator[Excerpt]:
-    """The openings of its own documentation, of what it offers, and of its largest definitions."""
+    """The openings of its own documentation, of what it offers, and of its main definitions."""
     ids = [component.summary_file, *(place.id for place in component.key_scopes)]
     known = {s.id: s for s in corpus.snapshot.find(Selection(ids=list(filter(None, ids))))}
     scopes = [known[id] for id in ids if id in known]
@@ -159,10 +159,13 @@ def _excerpts(component: Component, paths: list[str], corpus: Corpus) -> Iterato
 
 
 def _telling_scopes(path: str, corpus: Corpus) -> list[Scope]:
-    """The file's own documentation if it has any, and then its definitions, largest first."""
+    """The file's own documentation if it has any, and then its definitions, by use and size."""
     module, *inner = corpus.scopes_in(path)
     outermost = [scope for scope in inner if scope.parent_id == module.id]
-    outermost.sort(key=lambda s: (s.kind == "variable", s.start_line - s.end_line))
+    used = corpus.snapshot.in_degrees([scope.id for scope in outermost])
+    outermost.sort(
+        key=lambda s: (s.kind == "variable", (1 + used.get(s.id, 0)) * (s.start_line - s.end_line))
+    )
     return [module, *outermost] if first_sentence(module.docstring) or not outermost else outermost
 
 

@@ -134,11 +134,10 @@ def map_of(
 
 
 def map_in(workspace: Workspace, view: View, path: str | None) -> "CodeMap":
-    from sleuth.query.corpus import Corpus
     from sleuth.query.map.build import build_map
 
     inside = workspace.index_path(checked_text(path, "path")) if path else "."
-    found = build_map(Corpus(view.snapshot), inside, workspace.name)
+    found = build_map(view.snapshot, inside, workspace.name)
     found.notes[:0] = view.notes
     return found
 

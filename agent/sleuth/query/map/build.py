@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from posixpath import basename, dirname, normpath
 from textwrap import shorten
 
 from sleuth.errors import NotFound, did_you_mean
 from sleuth.graph import File, Scope
-from sleuth.query.corpus import Corpus
 from sleuth.query.map.data_models import data_models
 from sleuth.query.map.libraries import main_libraries
 from sleuth.query.map.links import choose_drawn, links_between, name_of
@@ -27,7 +26,7 @@ from sleuth.query.map.model import (
 )
 from sleuth.query.map.partition import partition
 from sleuth.query.map.sources import choose_sources
-from sleuth.store.protocol import FileUse, Selection
+from sleuth.store.protocol import FileUse, Selection, Snapshot
 
 KEY_SCOPES = 3
 _SUMMARY_CHARS = 160
@@ -41,22 +40,23 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) ")
 _LEGAL = re.compile(r"copyright|licen[sc]e", re.I)
 
 
-def build_map(corpus: Corpus, path: str = ROOT, name: str = "") -> CodeMap:
-    return _Survey(corpus, _located(corpus, path)).result(name)
+def build_map(snapshot: Snapshot, path: str = ROOT, name: str = "") -> CodeMap:
+    indexed = {file.path: file for file in snapshot.files()}
+    return _Survey(snapshot, indexed, _located(snapshot, indexed, path)).result(name)
 
 
-def _located(corpus: Corpus, wanted: str) -> str:
+def _located(snapshot: Snapshot, indexed: Collection[str], wanted: str) -> str:
     """A folder or a file, given whole or by an end that only it has."""
     path = normpath(wanted)
-    if path == ROOT or any(holds(path, file) for file in corpus.files):
+    if path == ROOT or any(holds(path, file) for file in indexed):
         return path
-    folders = {file[: slash.start()] for file in corpus.files for slash in re.finditer("/", file)}
-    ends = sorted(place for place in (*folders, *corpus.files) if place.endswith(f"/{path}"))
+    folders = {file[: slash.start()] for file in indexed for slash in re.finditer("/", file)}
+    ends = sorted(place for place in (*folders, *indexed) if place.endswith(f"/{path}"))
     if len(ends) == 1:
         return ends[0]
     if ends:
         raise NotFound("path", f"{wanted!r} could be any of {', '.join(ends[:8])}. Name one.")
-    for skip in corpus.snapshot.skipped():
+    for skip in snapshot.skipped():
         if holds(skip.file.rstrip("/"), path):
             raise NotFound("path", f"{wanted!r} is not in the index: {skip.reason}.")
     hint = did_you_mean(path, sorted(folders)) or " Give a path from the repository's root."
@@ -64,21 +64,22 @@ def _located(corpus: Corpus, wanted: str) -> str:
 
 
 class _Survey:
-    def __init__(self, corpus: Corpus, inside: str) -> None:
-        self._corpus = corpus
+    def __init__(self, snapshot: Snapshot, indexed: Mapping[str, File], inside: str) -> None:
+        self._snapshot = snapshot
+        self._indexed = indexed
         self._inside = inside
-        chosen, self._left_out = choose_sources(corpus.files.values(), inside)
+        chosen, self._left_out = choose_sources(indexed.values(), inside)
         self._files = {file.path: file for file in chosen}
-        whole = chosen if inside == ROOT else choose_sources(corpus.files.values(), ROOT)[0]
+        whole = chosen if inside == ROOT else choose_sources(indexed.values(), ROOT)[0]
         self._whole = {file.path: file for file in whole}
-        self._uses = corpus.snapshot.uses_from(self._whole.keys() | self._files.keys())
+        self._uses = snapshot.uses_from(self._whole.keys() | self._files.keys())
         self._owners, self._groups = partition(_weights(chosen, self._uses), inside)
 
     def result(self, name: str) -> CodeMap:
         links = links_between(self._uses, self._owners)
         choose_drawn(links)
-        models, found = data_models(self._corpus, self._files, self._users)
-        libraries, imported = main_libraries(self._corpus.snapshot, self._files)
+        models, found = data_models(self._snapshot, self._files, self._users)
+        libraries, imported = main_libraries(self._snapshot, self._files)
         notes = [] if self._files else ["The index has no files, so there is nothing to map."]
         return CodeMap(
             name=name,
@@ -130,12 +131,12 @@ class _Survey:
                 line=entry.line,
                 component=owner,
             )
-            for entry in self._corpus.snapshot.entries()
+            for entry in self._snapshot.entries()
             if (
                 owner := self._owners.get((entry.handler or "").partition("::")[0])
                 or self._owners.get(entry.file)
             )
-            if not self._corpus.files[entry.file].is_test or entry.file in self._files
+            if not self._indexed[entry.file].is_test or entry.file in self._files
         ]
 
     def _components(self) -> list[Component]:
@@ -184,7 +185,7 @@ class _Survey:
             owner = self._owners[file]
             scores[owner][id] += 1 if self._owners.get(user) == owner else 3
         best = [id for ids in scores.values() for id, _ in ids.most_common(10 * KEY_SCOPES)]
-        scopes = self._corpus.snapshot.find(Selection(ids=best))
+        scopes = self._snapshot.find(Selection(ids=best))
         scopes.sort(key=lambda s: (_is_minor(s), -scores[self._owners[s.file]][s.id], s.id))
         keys: defaultdict[str, list[Place]] = defaultdict(list)
         for scope in scopes:
@@ -202,7 +203,7 @@ class _Survey:
             or (dirname(path) == owner and (basename(path) in _PACKAGE_FILES or path[-3:] == ".go"))
         }
         summaries: dict[str, tuple[str, str]] = {}
-        for module in self._corpus.snapshot.find(Selection(ids=speakers)):
+        for module in self._snapshot.find(Selection(ids=speakers)):
             text = first_sentence(module.docstring)
             is_of_package = text.startswith("Package ") and module.file not in components
             if text and (module.language != "go" or is_of_package):
@@ -228,7 +229,7 @@ class _Survey:
             )
 
         prefix = "" if self._inside == ROOT else f"{self._inside}/"
-        for path in self._corpus.files:
+        for path in self._indexed:
             if path.startswith(prefix) and (match := _INTRODUCTION.fullmatch(path, len(prefix))):
                 if match["readme"]:
                     yield place("readme", path, "the introduction")

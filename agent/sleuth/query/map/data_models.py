@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from sleuth.graph import Scope
-from sleuth.query.corpus import Corpus
+from sleuth.graph import Scope, split_lines
 from sleuth.query.map.model import Place, place_of
-from sleuth.store.protocol import Selection
+from sleuth.store.protocol import Selection, Snapshot
 
 MAX_MODELS = 12
 
@@ -33,17 +32,17 @@ _MODEL_PATH = re.compile(r"(?:^|/|\.)(?:(?:models?|entit(?:y|ies))[/.]|(?:schema
 
 
 def data_models(
-    corpus: Corpus, files: Collection[str], users: Counter[str]
+    snapshot: Snapshot, files: Collection[str], users: Counter[str]
 ) -> tuple[list[Place], int]:
     """The most used, and how many were found. `users` counts the files that use each scope."""
-    found = _stored(corpus, files) or _records(corpus, files, users)
+    found = _stored(snapshot, files) or _records(snapshot, files, users)
     ranked = sorted(found.items(), key=lambda item: (-users[item[0].id], item[0].id))
     places = [place_of(scope, note, users[scope.id]) for scope, note in ranked[:MAX_MODELS]]
     return places, len(found)
 
 
-def _stored(corpus: Corpus, files: Collection[str]) -> dict[Scope, str]:
-    snapshot, labels = corpus.snapshot, list(_ORMS)
+def _stored(snapshot: Snapshot, files: Collection[str]) -> dict[Scope, str]:
+    labels = list(_ORMS)
     matches = filter(None, map(_ANY_ORM.fullmatch, snapshot.external_names()))
     orms = {match[0]: labels[(match.lastindex or 1) - 1] for match in matches}
     uses = [use for use in snapshot.external_uses(orms) if use.kind != "imports"]
@@ -64,20 +63,20 @@ def _stored(corpus: Corpus, files: Collection[str]) -> dict[Scope, str]:
     return {scope: note for scope, note in found.items() if scope.file in files}
 
 
-def _records(corpus: Corpus, files: Collection[str], users: Counter[str]) -> dict[Scope, str]:
+def _records(snapshot: Snapshot, files: Collection[str], users: Counter[str]) -> dict[Scope, str]:
     ids = [id for id, _ in users.most_common(_CANDIDATES)]
-    types = [s for s in corpus.snapshot.find(Selection(ids=ids, kinds=_TYPES)) if s.file in files]
-    corpus.load_lines(scope.file for scope in types if scope.language == "go")
-    return {scope: note for scope in types if (note := _why_a_record(scope, corpus))}
+    types = [s for s in snapshot.find(Selection(ids=ids, kinds=_TYPES)) if s.file in files]
+    go = snapshot.texts({scope.file for scope in types if scope.language == "go"})
+    return {scope: note for scope in types if (note := _why_a_record(scope, go.get(scope.file)))}
 
 
-def _why_a_record(scope: Scope, corpus: Corpus) -> str:
+def _why_a_record(scope: Scope, go_file: str | None) -> str:
     if match := _RECORD_BASE.search(" ".join(scope.base_names)):
         return match[0]
     if match := _RECORD_DECORATOR.search(" ".join(scope.decorators)):
         return match[0]
-    if scope.language == "go":
-        text = corpus.text(scope.file, scope.start_line, scope.end_line)
+    if go_file:
+        text = "\n".join(split_lines(go_file)[scope.start_line - 1 : scope.end_line])
         is_configuration = "mapstructure:" in text
         if _TAGGED_FIELD.search(text) and not is_configuration:
             return "struct with tagged fields"

@@ -32,8 +32,6 @@ def main_libraries(snapshot: Snapshot, files: Mapping[str, File]) -> tuple[list[
     importers: defaultdict[str, dict[str, Import]] = defaultdict(dict)
     packages: defaultdict[str, set[str]] = defaultdict(set)
     for found in snapshot.imports(files):
-        if found.origin != "external" or found.module.startswith("_") or _SYSTEM_HEADER.fullmatch(found.module):
-            continue
         pattern = _LIBRARY.get(family_of(files[found.file].language), _FIRST_WORD)
         if match := pattern.search(found.module):
             key = f"{match[0].partition('/')[0]}/*" if match[0].startswith("@") else match[0]

@@ -4,7 +4,7 @@ A folder that only groups others, such as `src`, gives way to them. If that make
 lightest stay together as the rest of their parent. If it leaves room, the heaviest are split.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from sleuth.query.map.model import ROOT
@@ -105,18 +105,19 @@ class _Partition:
     def _choose(self, node: _Node) -> None:
         """If there is room for it."""
         self._chosen.add(node)
-        if self._count(self._root)[0] > MAX_COMPONENTS:
+        above = {folder for chosen in self._chosen for folder in _upwards(chosen)}
+        if self._count(self._root, above)[0] > MAX_COMPONENTS:
             self._chosen.remove(node)
 
-    def _count(self, node: _Node) -> tuple[int, bool]:
-        """The components in it, and whether it has files that none of them holds."""
+    def _count(self, node: _Node, above: set[_Node]) -> tuple[int, bool]:
+        """The components in it, and whether it has files that none of them holds.
+
+        `above` has the chosen nodes and the folders around them.
+        """
         count, has_loose = 0, not node.children
         for child in node.children.values():
-            if any(_is_within(chosen, child) for chosen in self._chosen):
-                inner, loose = self._count(child)
-                count, has_loose = count + inner, has_loose or loose
-            else:
-                has_loose = True
+            inner, loose = self._count(child, above) if child in above else (0, True)
+            count, has_loose = count + inner, has_loose or loose
         return (count + has_loose, False) if node in self._chosen else (count, has_loose)
 
     def _split_large(self) -> None:
@@ -139,7 +140,7 @@ class _Partition:
 
     def _fitted(self, node: _Node, files: list[_Node]) -> str:
         """One file that is left over stands for itself, and not for the folder around it."""
-        is_rest = any(other is not node and _is_within(other, node) for other in self._chosen)
+        is_rest = any(other is not node and node in _upwards(other) for other in self._chosen)
         return files[0].path if is_rest and len(files) == 1 else node.path
 
 
@@ -177,7 +178,7 @@ def _heaviest(node: _Node) -> tuple[float, str]:
     return -node.weight, node.path
 
 
-def _is_within(node: _Node | None, folder: _Node) -> bool:
-    while node is not None and node is not folder:
+def _upwards(node: _Node | None) -> Iterator[_Node]:
+    while node:
+        yield node
         node = node.parent
-    return node is folder
