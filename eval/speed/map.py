@@ -27,10 +27,8 @@ def main() -> None:
         pairs = [(tool.run(command), tool.unchanged()) for _ in range(given.runs)]
     print_head("Map", "No-change refresh")
     for label, field in (("Median, s", "seconds"), ("Median, CPU-s", "cpu_seconds")):
-        maps, refreshes = (
-            [getattr(run, field) for run in runs] for runs in zip(*pairs, strict=True)
-        )
-        print_row(label, median(maps), median(refreshes))
+        medians = [median(getattr(run, field) for run in runs) for runs in zip(*pairs, strict=True)]
+        print_row(label, *medians)
 
 
 if __name__ == "__main__":

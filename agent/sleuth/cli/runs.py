@@ -70,7 +70,8 @@ def show(run_id: RunId, as_json: Json = False) -> None:
         out("")
     if run.result:
         root = Path(run.repository)
-        print_result(Result.model_validate(run.result), root if root.is_absolute() else None)
+        result = Result.model_validate(run.result)
+        print_result(result, root if root.is_absolute() else None, everything=True)
 
 
 @app.command()

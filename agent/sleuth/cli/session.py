@@ -202,7 +202,7 @@ class Session:
         self._waiting = result.run_id if result.ask else None
         if display.as_json:
             say_all(result.notes)
-            out_json(result.model_dump(mode="json"))
+            out_json(result.model_dump(mode="json", exclude={"shortlist"}))
         else:
             repository = self._workspace.repository
             print_result(result, repository.root if repository else None, HOW_TO_REPLY)

@@ -40,6 +40,7 @@ _REPLY_TOKENS = 160
 """For each component."""
 _SCOPES = 14
 _EXCERPT_LINES = 4
+_SCRIPT_LINES = 12
 _NUMBERED = re.compile(r"^[ \t]*(?:<answer>)?(\d{1,3})[.)][ \t]+(\S.*?)(?:</answer>)?\s*$", re.M)
 
 
@@ -153,7 +154,8 @@ def _excerpts(component: Component, paths: list[str], corpus: Corpus) -> Iterato
             start = scope.doc_lines[0] if scope.doc_lines else 1
         elif scope.doc_lines and start - _EXCERPT_LINES < scope.doc_lines[0] < start:
             start = scope.doc_lines[0]
-        end = min(scope.end_line, start + _EXCERPT_LINES - 1)
+        is_script = scope.kind == "module" and not scope.doc_lines
+        end = min(scope.end_line, start + (_SCRIPT_LINES if is_script else _EXCERPT_LINES) - 1)
         if (text := corpus.text(scope.file, start, end)).strip():
             yield Excerpt(scope.file, start, end, text)
 

@@ -21,10 +21,12 @@ _LIBRARY = {
     "csharp": re.compile(r"(?:Microsoft\.)?\w+(?:\.\w+)?"),
 }
 """By family, the part of an imported name that names the library."""
-_SYSTEM_HEADER = re.compile(
+_NO_LIBRARY = re.compile(
     r"(?:sys|linux|net|netinet|arpa|mach)/.*|(?:unistd|fcntl|dirent|pthread|dlfcn|poll|netdb|pwd"
     r"|grp|sched|termios|strings|semaphore|ifaddrs|windows|winsock2|io|direct|process|malloc)\.h"
+    r"|_.*"
 )
+"""The system's own headers, and private modules such as `_typeshed`."""
 
 
 def main_libraries(snapshot: Snapshot, files: Mapping[str, File]) -> tuple[list[Library], int]:
@@ -32,6 +34,8 @@ def main_libraries(snapshot: Snapshot, files: Mapping[str, File]) -> tuple[list[
     importers: defaultdict[str, dict[str, Import]] = defaultdict(dict)
     packages: defaultdict[str, set[str]] = defaultdict(set)
     for found in snapshot.imports(files):
+        if found.origin != "external" or _NO_LIBRARY.fullmatch(found.module):
+            continue
         pattern = _LIBRARY.get(family_of(files[found.file].language), _FIRST_WORD)
         if match := pattern.search(found.module):
             key = f"{match[0].partition('/')[0]}/*" if match[0].startswith("@") else match[0]
