@@ -1,6 +1,5 @@
 """`sleuth check`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,19 +61,16 @@ def check(
 
 
 def _read(file: str, name: str) -> str:
-    from sleuth.index.text import UnreadableError, decode
+    from sleuth.index.text import UnreadableError
+    from sleuth.query.attachments import CannotOpenError, TooLargeError, read_text
     from sleuth.runs.check import MAX_TEXT_CHARS, usable_text
 
-    most = 4 * MAX_TEXT_CHARS
     try:
-        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
-            data = stream.read(most + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {name}: {error.strerror}. Name a file of text.") from None
-    if len(data) > most:
-        raise UsageError(f"The text has over {MAX_TEXT_CHARS:,} characters. Split it.")
-    try:
-        return usable_text(decode(data))
+        return usable_text(read_text(file, 4 * MAX_TEXT_CHARS))
+    except CannotOpenError as error:
+        raise UsageError(f"Cannot read {name}: {error}. Name a file of text.") from None
+    except TooLargeError:
+        raise UsageError(f"The text has over {MAX_TEXT_CHARS:,} characters. Split it.") from None
     except UnreadableError as error:
         raise UsageError(f"{name} is {error}. Give prose or Markdown.") from None
 

@@ -1,7 +1,5 @@
 """The commands that need no model: `index`, `search`, `query` and `export`."""
 
-import sys
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -124,17 +122,14 @@ def export(
 
 
 def _read_program(file: str) -> str:
-    from sleuth.index.text import UnreadableError, decode
+    from sleuth.index.text import UnreadableError
+    from sleuth.query.attachments import CannotOpenError, TooLargeError, read_text
 
-    most = 4 * MAX_PROGRAM_CHARS
     try:
-        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
-            data = stream.read(most + 1)
-    except OSError as error:
-        raise SleuthError(f"Cannot read {file}: {error.strerror}. Name a program.") from None
-    if len(data) > most:
-        raise UsageError(f"{file} has over {MAX_PROGRAM_CHARS:,} characters. Shorten it.")
-    try:
-        return decode(data)
+        return read_text(file, 4 * MAX_PROGRAM_CHARS)
+    except CannotOpenError as error:
+        raise SleuthError(f"Cannot read {file}: {error}. Name a program.") from None
+    except TooLargeError:
+        raise UsageError(f"{file} has over {MAX_PROGRAM_CHARS:,} characters. Shorten it.") from None
     except UnreadableError as error:
         raise SleuthError(f"{file} is {error}. Name a Python program.") from None

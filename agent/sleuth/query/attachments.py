@@ -63,6 +63,14 @@ class Attachment(BaseModel):
 Attachments = Annotated[tuple[Attachment, ...], Field(max_length=MAX_ATTACHMENTS)]
 
 
+class CannotOpenError(UnreadableError):
+    pass
+
+
+class TooLargeError(UnreadableError):
+    pass
+
+
 def read_text(file: str | Path, limit: int) -> str:
     """A file that the user named, or `-` for standard input. The error is the cause alone."""
     try:
@@ -72,9 +80,9 @@ def read_text(file: str | Path, limit: int) -> str:
             with Path(file).expanduser().open("rb") as stream:
                 data = stream.read(limit + 1)
     except (OSError, ValueError, RuntimeError) as error:
-        raise UnreadableError(getattr(error, "strerror", None) or "not a usable path") from None
+        raise CannotOpenError(getattr(error, "strerror", None) or "not a usable path") from None
     if len(data) > limit:
-        raise UnreadableError(too_large(limit))
+        raise TooLargeError(too_large(limit))
     return decode(data)
 
 
