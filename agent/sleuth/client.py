@@ -257,10 +257,10 @@ class Sleuth:
         show: Callable[[str], None] = lambda _: None,
     ) -> "Record":
         """Make the lab's image. Unlike the command, it does not ask before it runs the install."""
+        from sleuth.lab.opening import needed_checkout
         from sleuth.lab.setup import build, propose
 
-        if (repository := self._workspace.repository) is None:
-            raise UsageError("The lab needs a checkout, and only the shared index has this code.")
+        repository = needed_checkout(self._workspace.repository)
         plan = propose(repository, self.settings, image, command)
         return build(plan, repository, self.settings, show)
 

@@ -8,8 +8,9 @@ import typer
 
 from sleuth.cli.options import Json, Repo
 from sleuth.cli.terminal import out, out_json, plain, say, say_all
+from sleuth.client import Sleuth
 from sleuth.errors import SleuthError, UsageError
-from sleuth.lab.protocol import DEFAULT_SECONDS, LabRun
+from sleuth.lab.protocol import DEFAULT_SECONDS
 from sleuth.settings import load_settings
 
 app = typer.Typer(no_args_is_help=True, help="Set up and try the lab, which runs the code.")
@@ -71,22 +72,9 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a command as a program would, and exit with its status."""
-    import asyncio
-
-    from sleuth.index.repository import locate
     from sleuth.lab.images import some_of
-    from sleuth.lab.opening import open_lab
 
-    settings = load_settings()
-    lab = open_lab(locate(repo, settings.home), settings)
-
-    async def once() -> LabRun:
-        try:
-            return await lab.run(command[0] if len(command) == 1 else command, None, seconds)
-        finally:
-            await lab.close()
-
-    ran = asyncio.run(once())
+    ran = Sleuth(repo).run_in_lab(command[0] if len(command) == 1 else command, seconds=seconds)
     if as_json:
         out_json(asdict(ran))
     else:

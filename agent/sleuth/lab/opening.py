@@ -23,6 +23,12 @@ def open_lab(
     return _LazyLab(repository, settings, notify)
 
 
+def needed_checkout(repository: Repository | None) -> Repository:
+    if repository is None:
+        raise LabError("The lab needs a checkout, and only the shared index has this code.")
+    return repository
+
+
 class _LazyLab:
     def __init__(
         self, repository: Repository | None, settings: Settings, notify: Notify | None
@@ -57,14 +63,13 @@ class _LazyLab:
             await to_the_end(in_thread(self._session.close))
 
     async def _open(self) -> "Session":
-        if self._repository is None:
-            raise LabError("The lab needs a checkout, and only the shared index has this code.")
+        repository = needed_checkout(self._repository)
         await in_thread(import_module, "sleuth.lab.session")  # a slow import
         from sleuth.lab.session import Session
 
         if self._closed:
             raise LabError("The lab is closed.")
-        session = self._session = self._session or Session(self._repository, self._settings)
+        session = self._session = self._session or Session(repository, self._settings)
         stale = await in_thread(session.prepare)
         if stale and self._notify and stale not in self._told:
             self._told.add(stale)
