@@ -17,7 +17,7 @@ from sleuth.query.mentions import mentions
 from sleuth.query.overview import overview
 from sleuth.query.reach import shortest_chain
 from sleuth.query.rows import Change, EntryPoint, Notes, Receipt, Row
-from sleuth.query.search import Regime
+from sleuth.query.search import WORDS_ONLY, Regime
 from sleuth.query.text import grep, listed, read
 from sleuth.store.protocol import Selection
 
@@ -69,7 +69,7 @@ class Lookups:
             unit=unit,
             total=total,
             rows=list(rows[: plans.MAX_ROWS]),
-            notes=list(dict.fromkeys(notes)),
+            notes=list(dict.fromkeys(map(_for_a_receipt, notes))),
             total_is_exact=notes.total_is_exact,
             deferred=notes.deferred,
             filter_words=filter_words(request),
@@ -139,6 +139,11 @@ class Lookups:
         if len(changes) == request.limit:
             run.notes.cut()
         return [replace(change, tree=label) for change in changes]
+
+
+def _for_a_receipt(note: str) -> str:
+    """Why the embedding model is missing is for the user, who is told once, by `warnings`."""
+    return f"{WORDS_ONLY}." if note.startswith(WORDS_ONLY) else note
 
 
 def _scopes(run: PlanRun, plan: plans.Plan) -> list[Scope]:

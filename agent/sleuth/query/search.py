@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Regime = Literal["lexical", "rerank", "full"]
 
 POOL = 300
+WORDS_ONLY = "Only words matched"
 RERANKED = 45
 RERANKED_FILES = 20
 """The best match of this many files is reranked too, however far down it is."""
@@ -139,7 +140,7 @@ class _Search:
             gists = snapshot.gists(Selection(ids=[scope.id for scope in scopes]))
             similarities = semantic.similarities(query, gists, notes)
         except EmbeddingError as error:
-            notes.append(f"Only words matched: {error}")
+            notes.append(f"{WORDS_ONLY}: {error}")
             return None
         if wider is None and step.mode == "semantic":
             notes.append("Not all scopes are embedded, so the best word matches were reranked.")
