@@ -10,7 +10,7 @@ from msgspec import structs
 from sleuth import graph
 from sleuth.graph import Edge, ExternalUse, File, Import, Part, Scope, Site, Skip
 from sleuth.store.neo4j.store import Neo4jStore
-from sleuth.store.protocol import EVERYTHING, Selection
+from sleuth.store.protocol import EVERYTHING, FileUse, Selection
 from sleuth.store.sqlite import SqliteStore
 from sleuth.store.sqlite.rows import file_rows
 from sleuth.store.sqlite.writer import Entry
@@ -264,6 +264,13 @@ def test_use_counts_leave_out_tests_recursion_and_repeats(snapshot):
     assert [(scope.id, count) for scope, count in snapshot.most_used(5)] == [(RATE, 1)]
 
 
+def test_uses_from_counts_what_a_file_itself_depends_on(snapshot):
+    own = [FileUse(SHOP, TAX, TAX, 1, 1), FileUse(SHOP, RATE, TAX, 1, 5)]
+    assert snapshot.uses_from([SHOP, TAX, "absent.py"]) == own
+    assert snapshot.uses_from([TEST]) == [FileUse(TEST, RATE, TAX, 1, 2)]
+    assert snapshot.uses_from([]) == []
+
+
 def test_any_thread_may_use_a_snapshot(snapshot):
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(lambda _: hits(snapshot, "prices"), range(40)))
@@ -288,6 +295,7 @@ def everything(snapshot):
         "candidates": snapshot.sites_named(["rate", "total"]),
         "imports": snapshot.imports(None),
         "degrees": snapshot.in_degrees(every),
+        "uses": snapshot.uses_from([file.path for file in snapshot.files()]),
         "central": snapshot.most_used(3),
         "scores": {scope.id: round(score, 8) for scope, score in matches},
     }

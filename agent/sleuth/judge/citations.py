@@ -13,9 +13,10 @@ from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
 from sleuth.query.render.blocks import summarise
 from sleuth.query.render.page import numbered
-from sleuth.query.rows import Found, Hit, Row, local_name
+from sleuth.query.rows import Found, Hit, Overview, Row, local_name
 
 _LISTED_CHARS = 2_500
+_MAP_CHARS = 4_000
 _DIFF_CHARS = 16_000
 _EARLIER_RUNS = "\nEarlier in the same lab:\n"
 _EARLIER_RUNS_CHARS = 4_000
@@ -163,4 +164,5 @@ def _listed(rows: Sequence[Row], answer: str) -> str:
     listed = "\n".join(map(summarise, rows))
     if len(listed) > _LISTED_CHARS:
         listed = "\n".join(map(summarise, sorted(rows, key=is_named, reverse=True)))
-    return clip(listed, _LISTED_CHARS)
+    is_map = any(isinstance(row, Overview) for row in rows)
+    return clip(listed, _MAP_CHARS if is_map else _LISTED_CHARS)

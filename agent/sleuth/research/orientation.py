@@ -23,7 +23,8 @@ _ORIENTING = re.compile(
     r"|where (?:do|should|would|to)(?: \w+){0,2} (?:start|begin)(?: reading)?"
     rf"|{_WHOLE}(?: is)? (?:organi[sz]ed|structured|laid out|structure|layout|work)"
     rf"|(?:structure|layout|organi[sz]ation|map) of {_WHOLE}"
-    rf"|(?:what(?:'s| is| does)|explain|describe|summari[sz]e) {_WHOLE}(?= ?(?:do|for|about|\W|$))"
+    rf"|(?:what(?:'s| is| does)|explain|describe|summari[sz]e) {_WHOLE}"
+    r"(?: do| for| about)?(?=\s*(?:[,.?!]|$|and ))"
     r"|what(?:'s| is) this(?=\s*(?:[,.?]|$))"
     r"|(?:code|projet|dépôt) est-il (?:organisé|structuré)|vue d.ensemble)\b",
     re.IGNORECASE,
