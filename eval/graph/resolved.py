@@ -66,7 +66,9 @@ def main() -> None:
     parser.add_argument("--kind", default="calls", choices=("calls", "references", "imports"))
     parser.add_argument("--show", type=int, default=0, metavar="N")
     options = parser.parse_args()
-    print(f"| Language | Repository | Files | With a syntax error | {options.kind.title()} | Resolved |")
+    print(
+        f"| Language | Repository | Files | With a syntax error | {options.kind.title()} | Resolved |"
+    )
     print("|---|---|---|---|---|---|")
     for root in options.repositories:
         with TemporaryDirectory() as home:

@@ -71,6 +71,11 @@ WRAPPER: Final = "<wrapper>"
 """The inner functions that a function returns. If it is a decorator, they wrap its argument."""
 COMPUTED: Final = "<computed>"
 """Signatures such as `visit_*`, each for the methods that a class picks by a computed name."""
+FILTERS: Final = "<filters>"
+"""What runs before a controller's actions. Each is a `String`: a name, `add` or `drop`, `only` or
+`except`, and the actions."""
+MAIN: Final = "<main>"
+"""A module has it if some of its code runs only when it is started as a program."""
 WHOLE: Final = "<whole>"
 """The value that a module exports in place of itself."""
 FIXTURES: Final = "<fixtures>"
@@ -95,6 +100,8 @@ NAMES_TYPE: Final = 3
 IMPORTS: Final = 4
 SPELLS_PATH: Final = 5
 """A string that may be the import path of a definition."""
+DECLARES_ROUTE: Final = 6
+"""A `Call` of a handler, given a router, a path, methods and guards. See `languages.routes`."""
 
 
 class _Node(Struct, frozen=True, gc=False, array_like=True):

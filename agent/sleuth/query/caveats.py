@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from sleuth.graph import EdgeKind, Scope
+from sleuth.index.frameworks import table_of
 from sleuth.index.languages import family_of, language_of
+from sleuth.index.linking.shapes import Settings
 from sleuth.query.bounds import Deadline, QueryError
 from sleuth.query.corpus import Corpus
 from sleuth.query.external import is_external
@@ -66,6 +68,7 @@ def caveats(corpus: Corpus, start: Sequence[Scope], followed: Sequence[EdgeKind]
             *_mentioned([mention for mention in named if not mention.is_idle]),
             *_unresolved_imports(corpus, scopes, named),
             *_registered(corpus, scopes),
+            *_settings(corpus, scopes),
             *(sentence for scope in scopes for sentence in _called_for_it(corpus, scope, clock)),
             *_skipped(corpus, start),
         ]
@@ -117,6 +120,20 @@ def _registered(corpus: Corpus, scopes: Sequence[Scope]) -> Iterator[str]:
     ids = {scope.id for scope in scopes}
     if entries := [entry for entry in corpus.snapshot.entries() if entry.handler in ids]:
         yield f"It handles {_some(f'the {e.kind} {e.name} ({e.file}:{e.line})' for e in entries)}."
+
+
+def _settings(corpus: Corpus, scopes: Sequence[Scope]) -> Iterator[str]:
+    for scope in scopes:
+        if scope.kind != "variable" or scope.parent_id != scope.file or not scope.name.isupper():
+            continue
+        places = {*scope.file.split("/")[-2:]}
+        for rule in table_of(family_of(scope.language)).all(Settings):
+            if places & {rule.file, rule.file.partition(".")[0]} and any(
+                rule.marker in corpus.text(file, 1, corpus.files[file].lines)
+                for file in corpus.files
+                if file.rpartition("/")[0] == scope.file.rpartition("/")[0]
+            ):
+                yield f"{scope.name} is in {rule.on}, where the framework or a library may read it."
 
 
 def is_called_implicitly(scope: Scope) -> bool:

@@ -516,3 +516,119 @@ def test_a_gated_use_does_not_hide_a_glob():
     """
     project = Project({"src/lib.rs": source})
     assert project.targets("src/lib.rs::g") == {"src/lib.rs::a.f", "src/lib.rs::b.f"}
+
+
+@pytest.mark.parametrize(
+    ("files", "kind", "entry"),
+    [
+        (
+            {"go.mod": "module m\nrequire github.com/spf13/cobra v1", "a.go": 'package m\nimport "github.com/spf13/cobra"\nfunc list() {}\nvar a = &cobra.Command{Use: "ls [dir]", RunE: list}\nvar b = &cobra.Command{Use: "rm", Run: func() {}}\nvar c = &cobra.Command{Use: "group"}'},
+            "command", {"ls": "list", "rm": "b.Run"},
+        ),
+        (
+            {"pyproject.toml": '[project.scripts]\nshop = "shop:cli.main"\ngone = "shop:gone"', "src/shop/__init__.py": "from . import cli", "src/shop/cli.py": "def main(): ...", "docs/x/shop.py": "cli = 1"},
+            "command", {"shop": "main"},
+        ),
+        (
+            {"pyproject.toml": '[tool.poetry.plugins.pytest11]\nshop = "plugin"', "plugin.py": "", "a.py": "name = '__main__'", "b.py": "if __name__ == '__main__': pass"},
+            "main", {"pytest11: shop": "plugin.py", "b.py": "b.py"},
+        ),
+        (
+            {"package.json": '{"name": "@a/shop", "bin": "./dist/cli.js"}', "src/cli.ts": "run()", "src/other.ts": ""},
+            "command", {"shop": "src/cli.ts"},
+        ),
+        (
+            {"a/management/commands/tidy.py": "from django_rich.management import RichCommand\nclass Command(RichCommand):\n    def handle(self): ..."},
+            "command", {"tidy": "Command.handle"},
+        ),
+        (
+            {"A.kt": '@RestController\n@RequestMapping("/a")\nclass A {\n  @RequestMapping(value = ["/b"], method = [RequestMethod.PUT]) fun b() {}\n  @GetMapping fun all() {}\n}'},
+            "route", {"PUT /a/b": "A.b", "GET /a": "A.all"},
+        ),
+        (
+            {"A.kt": 'package p\n@RestController @RequestMapping("/a") open class A { @PostMapping("/b") fun b() {} }'},
+            "route", {"POST /a/b": "A.b"},
+        ),
+    ],
+)  # fmt: skip
+def test_entries_of_commands_manifests_and_kotlin(files, kind, entry):
+    assert entries(Project(files), kind) == entry
+
+
+GO_STUBS = """
+package pb
+type SeatsClient interface { Book() }
+type UnimplementedSeatsServer struct{}
+func (UnimplementedSeatsServer) Book() {}
+"""
+GRPC_SERVERS = [
+    {"go.mod": "module m", "pb/s_grpc.pb.go": GO_STUBS, "s.go": 'package m\nimport "m/pb"\ntype S struct{ pb.UnimplementedSeatsServer }\nfunc (s *S) Book() {}\nfunc (s *S) Helper() {}'},
+    {"S.java": "import io.grpc.stub.StreamObserver;\nclass S extends SeatsGrpc.SeatsImplBase { void book(Seat s, StreamObserver<Seat> o) {} void helper() {} }"},
+    {"S.cs": "class S : Seats.SeatsBase { public override void Book(Seat s, ServerCallContext c) {} void Helper() {} }"},
+    {"s_pb2_grpc.py": "class SeatsServicer:\n    def Book(self): ...", "s.py": "import s_pb2_grpc as g\nclass S(g.SeatsServicer):\n    def Book(self): ...\n    def Helper(self): ..."},
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("server", GRPC_SERVERS)
+def test_a_grpc_stub_reaches_its_server_in_any_language(server):
+    clients = {
+        "c/s_grpc.pb.go": GO_STUBS,
+        "C.java": "class C { void go(Channel c) { SeatsGrpc.newBlockingStub(c).book(null); } }",
+        "D.cs": "class D { void Go(Seats.SeatsClient c) { c.BookAsync(null); } }",
+    }
+    project = Project(server | clients)
+    assert list(entries(project)) == ["RPC /Seats/Book"]
+    [handler] = entries(project).values()
+    assert ruled(project) == {
+        (s, handler, "grpc.stub") for s in ("SeatsClient.Book", "C.go", "D.Go")
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "target"),
+    [
+        ({"a.rb": "class Member; def pay; end; end\nclass Loan < ApplicationRecord\n  belongs_to :member\n  def go = member.pay\nend"}, "a.rb::Loan.go", "a.rb::Member.pay"),
+        ({"a.rb": "class Fee; def pay; end; end\nclass Loan\n  has_many :dues, class_name: 'Fee'\n  def go = dues.each { |due| due.pay }\nend"}, "a.rb::Loan.go", "a.rb::Fee.pay"),
+        ({"A.java": "class Loan { void pay() {} }\ninterface Loans extends JpaRepository<Loan, Long> {}\nclass A { void go(Loans all) { all.findById(1).orElseThrow().pay(); } }"}, "A.java::A.go", "A.java::Loan.pay"),
+        ({"A.java": "class Loan { void pay() {} }\ninterface Loans extends JpaRepository<Loan, Long> {}\nclass A { void go(Loans all) { for (var loan : all.findAll()) loan.pay(); } }"}, "A.java::A.go", "A.java::Loan.pay"),
+        ({"A.kt": "class Clock {\n  fun now() {}\n}\nfun go(c: ApplicationContext) { c.getBean(Clock::class.java).now() }"}, "A.kt::go", "A.kt::Clock.now"),
+    ],
+)  # fmt: skip
+def test_records_and_beans_have_their_type(files, source, target):
+    assert target in Project(files).targets(source)
+
+
+def test_a_view_with_no_permissions_of_its_own_shows_the_default():
+    files = {
+        "settings.py": "INSTALLED_APPS = []\nREST_FRAMEWORK = {'DEFAULT_PERMISSION_CLASSES': ['rest_framework.permissions.IsAdminUser']}",
+        "urls.py": """
+            from django import urls, views
+            from rest_framework.views import APIView
+            class A(APIView):
+                def get(self): ...
+            class B(A): permission_classes = []
+            class C(views.View):
+                def get(self): ...
+            urlpatterns = [urls.path("a", A.as_view()), urls.path("b", B.as_view()), urls.path("c", C.as_view())]
+        """,
+    }
+    assert guards(Project(files)) == {
+        "GET /a": ("permission_classes=[IsAdminUser] (by default)",),
+        "GET /b": ("permission_classes=[]",),
+    }
+
+
+def test_a_call_through_an_outside_trait_is_a_site_if_the_project_implements_it():
+    code = """
+        use std::str::FromStr;
+        struct A;
+        impl Default for A { fn default() -> A { A } }
+        impl FromStr for A { fn from_str(s: &str) -> A { A } }
+        fn go() { Default::default(); FromStr::from_str(""); String::default(); Clone::clone(&1); }
+        fn other() { String::from_str(""); }
+    """
+    [links] = Project({"lib.rs": code}).links.values()
+    assert {(s.source, s.name) for s in links.sites} == {
+        ("lib.rs::go", "default"),
+        ("lib.rs::go", "from_str"),
+    }

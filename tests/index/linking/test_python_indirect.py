@@ -154,3 +154,18 @@ def test_setters_and_descriptors_run_also_where_a_subclass_assigns():
 def test_a_method_is_found_through_a_holder_or_a_literal_name(code):
     head = "from contextvars import ContextVar\nclass Door:\n    def open(self): ...\n"
     assert Project({"a.py": head + code}).targets("a.py::go") == {"a.py::Door.open"}
+
+
+def test_of_several_functions_that_objects_keep_none_is_certain():
+    code = """
+    class Job:
+        def __init__(self, work): self.work = work
+        def run(self): self.work()
+    def save(): ...
+    def erase(): ...
+    def keep(): Job(save).run()
+    """
+    assert "a.py::save" in Project({"a.py": code}).targets("a.py::Job.run")
+    project = Project({"a.py": code + "def drop(): Job(erase).run()"})
+    assert dispatched(project, "a.py::Job.run") == {"save", "erase"}
+    assert project.targets("a.py::Job.run") == {"a.py::Job.work"}

@@ -13,6 +13,7 @@ FRAMEWORKS = {
     "csharp": ("aspnet",),
     "ruby": ("rails",),
     "php": ("laravel",),
+    "rust": ("rust",),
 }
 """By family of languages, the modules of this package that apply to it."""
 

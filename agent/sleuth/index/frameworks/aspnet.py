@@ -2,6 +2,7 @@
 
 import re
 
+from sleuth.index.frameworks import grpc
 from sleuth.index.linking import shapes as s
 
 
@@ -15,6 +16,7 @@ def _template(prefix: str, path: str, cls: str, method: str) -> str:
 _BUILDER = "*.{WebApplication.*Build,WebApplication,IEndpointRouteBuilder,RouteGroupBuilder}"
 
 RULES = (
+    grpc.CSHARP,
     s.Main("dotnet.main", "", "Main"),
     s.Route(
         "aspnet.route",

@@ -15,6 +15,7 @@ def readable(pattern: str) -> str:
 
 
 _GUARDS = ("authentication_classes", "permission_classes", "permission_required")
+_DEFAULTS = "rest_framework.*{APIView,ViewSet}", "REST_FRAMEWORK", "DEFAULT_PERMISSION_CLASSES"
 _VIEW_BASES = {
     **dict.fromkeys(("TemplateView", "ListView", "DetailView", "RedirectView"), "get"),
     **dict.fromkeys(("FormView", "CreateView", "UpdateView", "DeleteView"), "get post"),
@@ -50,7 +51,14 @@ RULES = (
     s.Listed(
         "django.re_path", "django.*urls.{re_path,url}", "urlpatterns", "django.*.include", readable
     ),
-    s.Views("django.view", "*.as_view", VERB_MEMBERS, inherited=_VIEW_BASES, guards=_GUARDS),
+    s.Views(
+        "django.view",
+        "*.as_view",
+        VERB_MEMBERS,
+        inherited=_VIEW_BASES,
+        guards=_GUARDS,
+        defaults=_DEFAULTS,
+    ),
     s.Methods(
         "django.methods",
         "django.views.decorators.http.{require_GET,require_POST,require_http_methods}",
@@ -76,6 +84,7 @@ RULES = (
         clean=readable,
         item="<pk>",
         guards=_GUARDS,
+        defaults=_DEFAULTS,
     ),
     s.NoGuard("drf.action", "rest_framework.decorators.action"),
     s.NoGuard(
@@ -103,6 +112,7 @@ RULES = (
         "command",
         "handle",
         r"management/commands/(?!base\.)([^_/][^/]*)\.py$",
+        "Command",
     ),
     s.Sends("django.command", "django.core.management.call_command", "command"),
 )

@@ -1,5 +1,6 @@
-"""Go's `net/http`, gin and chi."""
+"""Go's `net/http`, gin and chi, and its libraries for commands."""
 
+from sleuth.index.frameworks import grpc
 from sleuth.index.linking import shapes as s
 
 _GIN = "github.com/gin-gonic/gin"
@@ -10,6 +11,21 @@ _HTTP = "net/http{,.NewServeMux,.ServeMux}"
 
 RULES = (
     s.Main("go.main", "", "main"),
+    grpc.GO,
+    s.Registers(
+        "cobra.command",
+        "github.com/spf13/cobra.Command",
+        "command",
+        s.Arg(keywords="Use"),
+        s.Arg(keywords="Run RunE"),
+    ),
+    s.Registers(
+        "cli.command",
+        "github.com/urfave/cli{,/v2,/v3}.Command",
+        "command",
+        s.Arg(keywords="Name"),
+        s.Arg(keywords="Action"),
+    ),
     s.Router("http.mux", "net/http.{NewServeMux,ServeMux}"),
     s.Route("http.route", f"{_HTTP}.{{Handle,HandleFunc}}", handler=s.SECOND, member="ServeHTTP"),
     s.Request("http.request", "net/http{,/httptest}.NewRequest", s.SECOND, s.FIRST),

@@ -1,8 +1,12 @@
-"""Laravel's container, records and jobs."""
+"""Laravel's routes, container, records and jobs."""
 
 from sleuth.index.linking import shapes as s
 
+_REQUESTS = "get,post,put,patch,delete,getJson,postJson,putJson,patchJson,deleteJson"
+
 RULES = (
+    s.DeclaredRoutes("laravel.route", ""),
+    s.Request("laravel.request", f"Illuminate.*TestCase{{,.*}}.{{{_REQUESTS}}}"),
     s.Gives("laravel.app", "{app,resolve}"),
     s.Gives(
         "laravel.app", "{app,Illuminate.*App,Illuminate.*Container,Illuminate.*Application}.make"

@@ -6,6 +6,7 @@ METHODS = "{get,post,put,patch,delete,head,options}"
 _EMITTER = "events{,.EventEmitter}"
 
 RULES = (
+    s.EntryPoints("node.bin", ""),
     s.Request("fetch", "globalThis.fetch", methods=s.Arg(1, member="method")),
     s.Gives("url", "globalThis.URL", form="text"),
     s.Gives("url", "globalThis.URL.toString", "owner", "text"),

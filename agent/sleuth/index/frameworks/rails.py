@@ -1,4 +1,4 @@
-"""Rails's callbacks, jobs and records, and Sidekiq."""
+"""Rails's routes, callbacks, jobs and records, and Sidekiq."""
 
 from sleuth.index.linking import shapes as s
 
@@ -19,6 +19,8 @@ _CALLBACKS = ",".join(
 _RECORD = "{ActiveRecord.Base,ApplicationRecord}{,.*}"
 
 RULES = (
+    s.DeclaredRoutes("rails.route", ""),
+    s.Request("rails.request", "<fixtures>.{get,post,put,patch,delete,visit}"),
     s.NamesMembers("rails.callback", f"*.{{{_CALLBACKS},validate,helper_method}}"),
     s.Subclass("activejob.job", "ActiveJob.Base", "job", "perform"),
     s.Runs("activejob.perform", "*.{perform_later,perform_now}", member="perform"),

@@ -1,4 +1,4 @@
-"""Names a function that is written in place as a route's handler or as a test.
+"""Names a function that is written in place as a route's handler, a command or a test.
 
 Frameworks of all languages register one alike, so the text just before it tells which it is.
 """
@@ -19,6 +19,7 @@ _ROUTE = re.compile(
     re.IGNORECASE,
 )
 _CHAINED_ROUTE = re.compile(rf"\broute\(\s*{_TEXT}(?:\)\s*\.|,\s*)(?P<verb>{_METHODS})\(\s*\Z")
+_COMMAND = re.compile(r"\b(?P<field>RunE?): *\Z")
 _PATH = re.compile(r"(?:[A-Z]+ )?[/*]")
 _TEST = re.compile(
     r"(?<![\w.>])[FPXfx]?(?:[Ii]t|[Tt]est|testWidgets|[Dd]escribe|DescribeTable|[Cc]ontext|group"
@@ -37,6 +38,8 @@ class Closure(NamedTuple):
 
 def closure_after(before: str, in_test_file: bool) -> Closure | None:
     """What a function is, if it follows this text."""
+    if command := _COMMAND.search(before[-20:]):
+        return Closure(command["field"], command[0], False)
     if not ('"' in before or "'" in before or "`" in before):
         return None
     if in_test_file and (test := _TEST.search(before) or _BARE_TEST.search(before)):

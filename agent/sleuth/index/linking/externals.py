@@ -160,6 +160,8 @@ class ExternalNames(Part):
         if any(value.kind < v.FOLDER for value in values):
             return self._held(values)
         receivers = self.concrete(self.evaluate(file, of))
+        if name[:1].isupper() and len(receivers) == 1 and receivers[0].kind == v.PACKAGE:
+            return (External(name),)  # a class that a build generates into one of our packages
         outside = self.of(file, of)
         if outside and isinstance(outside[0].of, Value) and outside[0].call:
             return _members(outside, name)  # an instance of a subclass, whose making matters

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from sleuth.graph import Edge, Import, Site
+from sleuth.graph import Certainty, Edge, Import, Site
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import REGISTRY, Boards, Handed
@@ -25,6 +25,9 @@ _ROUNDS = 4
 """How many calls deep an argument is followed inside one file."""
 _MAX_PASSED_TYPES = 8
 """A parameter that is given instances of more classes than this takes anything."""
+
+_Kept = dict[tuple[str, int], dict[str, Value | None]]
+"""By the scope and line of a call, the functions that were handed to the object that makes it."""
 
 
 class FileLinker:
@@ -135,6 +138,7 @@ class FileLinker:
         for handed in boards.handed(path):
             passers.setdefault(handed.scope_id, set()).add(handed.by)
         followed: dict[tuple[int, int], Values] = {}
+        kept: _Kept = {}
         for _ in range(_ROUNDS):
             inflow = {parameter: _usable(values) for parameter, values in passed.items()}
             if inflow == followed:
@@ -145,11 +149,29 @@ class FileLinker:
                 _, name, is_resolved = outcome = self.uses.outcome(how, expression)
                 if how == f.CALLS and self.uses.calls_parameter(expression):
                     outcome = self._add_callbacks(outcome, source, line, passers)
+                elif how == f.CALLS and passers:
+                    outcome = self._set_aside(outcome, source, line, passers, kept)
                 self._add_edges(outcome, source, line, (how, expression))
                 if name and is_resolved:
                     self._sites.pop(_site(how, source, name, line), None)
             reads |= resolver.memo.reads
+        for (source, line), targets in kept.items():
+            for target, member in targets.items():
+                certainty: Certainty = "resolved" if len(targets) == 1 else "dispatch"
+                self._add(Edge("calls", source, target, line, certainty), member)
         return reads
+
+    def _set_aside(
+        self, outcome: Outcome, source: str, line: int, passers: dict[str, set[str]], kept: _Kept
+    ) -> Outcome:
+        """Each object keeps one of the functions that its class is handed. Gives what is left."""
+        rest = []
+        for kind, target, member in outcome[0]:
+            if target in passers and Edge(kind, source, target, line) not in self._edges:
+                kept.setdefault((source, line), {})[target] = member
+            else:
+                rest.append((kind, target, member))
+        return rest, *outcome[1:]
 
     def _add_callbacks(
         self, outcome: Outcome, source: str, line: int, passers: dict[str, set[str]]

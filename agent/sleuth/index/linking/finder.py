@@ -1,8 +1,11 @@
 """What an import names, and helpers for the finder that each language has."""
 
-from sleuth.graph import Origin
+from sleuth.graph import EntryKind, Origin
 from sleuth.index.linking import values as v
 from sleuth.index.linking.repository import Repository, package_id
+
+EntryPoint = tuple[EntryKind, str, list[str]]
+"""Its kind, its name, and the members that lead from its module to what runs."""
 
 
 class Finder:
@@ -26,6 +29,10 @@ class Finder:
     def declares(self, module: str, importer: str, repository: Repository) -> bool | None:
         """Whether such a module is standard or a declared dependency. None if no manifest tells."""
         return None
+
+    def entry_points(self, path: str, repository: Repository) -> list[EntryPoint]:
+        """Those that a manifest names in this file."""
+        return []
 
     def star_brings(self, name: str) -> bool:
         """Whether importing everything from a module includes this name."""

@@ -15,12 +15,13 @@ from sleuth.index.linking.matches import (
     decorators,
     instances,
     nearest_scope,
+    setting_named,
     spelled,
 )
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.routes import join
 from sleuth.index.linking.shapes import FIRST, Arg
-from sleuth.index.linking.strings import texts
+from sleuth.index.linking.strings import literals, texts
 from sleuth.index.linking.values import Value
 
 _MAX_WRAPPERS = 4
@@ -59,7 +60,8 @@ class Handlers:
             named = resolver.names.look_up(place[0], replace(node, wants="call"))
         for value in resolver.concrete(named):
             if value.kind == v.CLASS:
-                value = next(iter(resolver.member(instances(resolver, (value,))[0], member)), value)
+                members = resolver.member(instances(resolver, (value,))[0], member)
+                value = next((m for m in members if m.kind == v.FUNCTION), value)
             if value.kind in (v.FUNCTION, v.CLASS):
                 return [self.function(value)]
         wrapping = [
@@ -68,6 +70,34 @@ class Handlers:
             if value.kind == v.VARIABLE and not depth and resolver.scope_id(value)
         ]
         return [self.function(wrapping[0]) if wrapping else Served()]
+
+    def declared(self, place: Place) -> Served:
+        """For an action and its controller, of which the first that is the repository's serves."""
+        resolver, (file, expression) = self._resolver, place
+        expressions = resolver.facts[file].expressions
+        choice = expressions[expression]
+        if not isinstance(choice, f.Either):
+            return self.at(place)[0]
+        found = (self.at((file, option))[0] for option in choice.options)
+        served = next((one for one in found if one.handler), Served())
+        action = getattr(expressions[choice.options[0]], "name", "")
+        classes = [c for c in resolver.evaluate(file, choice.options[-1]) if c.kind == v.CLASS]
+        return served._replace(guards=self._filters(classes[0], action)) if classes else served
+
+    def _filters(self, controller: Value, action: str) -> tuple[str, ...]:
+        resolver = self._resolver
+        names: list[str] = []
+        for cls in (a for a in resolver.classes.ancestry(controller)[::-1] if a.kind == v.CLASS):
+            for written in resolver.read(cls.file, cls.index, f.FILTERS).members.get(f.FILTERS, ()):
+                name, change, mode, *actions = literals(
+                    resolver.facts[cls.file].expressions[written]
+                )
+                applies = (action in actions) == (mode == "only")
+                if applies or change == "add":  # a filter that is added again replaces itself
+                    names = [n for n in names if n.partition(" ")[0] != name.partition(" ")[0]]
+                if applies and change == "add":
+                    names.append(name)
+        return tuple(names)
 
     def function(self, handler: Value) -> Served:
         resolver = self._resolver
@@ -101,6 +131,7 @@ class Handlers:
             bases = [shapes.last_name(base.name) for base in resolver.externals.bases(cls)]
             inherited = {name for base in bases for name in rule.inherited.get(base, "").split()}
             guards = self._listed_guards(rule, cls)
+            guards += self._default_guards(rule, cls, guards)
             chosen = self._chosen(match)
             for methods, path, name in chosen or rule.actions:
                 own = [m for m in resolver.member(cls, name) if m.kind == v.FUNCTION]
@@ -131,6 +162,29 @@ class Handlers:
                     lists = (", ".join(spelled(resolver, variable.file, r)) for r in results)
                     found.append(f"{name}=[{'] or ['.join(lists)}]")
         return tuple(found)
+
+    def _default_guards(
+        self, rule: shapes.Views, cls: Value, own: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        resolver, (base, setting, key) = self._resolver, rule.defaults
+        name = key.lower().removeprefix("default_")
+        if any(guard.startswith(f"{name}=") for guard in own) or not any(
+            shapes.matches(base, external.name) for external in resolver.externals.bases(cls)
+        ):
+            return ()
+        for variable in (x for x in setting_named(resolver, setting) if x.kind == v.VARIABLE):
+            for result in resolver.read(variable.file, variable.index, RESULT).results:
+                table = resolver.facts[variable.file].expressions[result]
+                pairs = (
+                    zip(table.keys, table.items, strict=False)
+                    if isinstance(table, f.Collection)
+                    else ()
+                )
+                for written, item in pairs:
+                    if texts(resolver, variable.file, written) == (key,):
+                        listed = map(shapes.last_name, texts(resolver, variable.file, item))
+                        return (f"{name}=[{', '.join(listed)}] (by default)",)
+        return ()
 
     def _extra_actions(
         self, rule: shapes.Views, cls: Value, guards: tuple[str, ...]

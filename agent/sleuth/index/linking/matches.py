@@ -1,13 +1,15 @@
 """A call or decorator that a rule applies to, and what its arguments hold."""
 
 import re
+from posixpath import splitext
 from typing import TYPE_CHECKING, NamedTuple
 
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
 from sleuth.index.linking.externals import External
+from sleuth.index.linking.finder import by_distance
 from sleuth.index.linking.fingerprints import RESULT
-from sleuth.index.linking.shapes import Arg, Source, last_name
+from sleuth.index.linking.shapes import Arg, Settings, Source, last_name
 from sleuth.index.linking.strings import Texts, texts
 from sleuth.index.linking.values import Value, Values, union
 
@@ -88,6 +90,8 @@ class Match(NamedTuple):
             return self.values("owner") or next(filter(None, classes), ())
         if source == "owner":
             return tuple(filter(None, [self.callee.owner()]))
+        if source == "entity":
+            return union(map(self._entity, self.values("owner")))
         if source == "decorated":
             return tuple(filter(None, [self.decorated]))
         if isinstance(source, Arg):
@@ -98,6 +102,13 @@ class Match(NamedTuple):
         # A class literal, as in `getBean(Clock.class)`, holds an instance of its class.
         found = resolver.concrete(found)
         return union([x.held if x.kind == v.OPAQUE and x.held else (x,) for x in found])
+
+    def _entity(self, owner: Value) -> Values:
+        resolver = self.resolver
+        bases = resolver.read(owner.file, owner.index).bases if owner.kind in v.CLASS_LIKE else ()
+        nodes = (resolver.facts[owner.file].expressions[base] for base in bases)
+        given = tuple(n.arguments[0] for n in nodes if isinstance(n, f.Instance) and n.arguments)
+        return resolver.concrete(resolver.evaluate_all(owner.file, given[:1]))
 
     def methods(self, arg: Arg | None) -> tuple[str, ...]:
         """The HTTP methods in the callee's name, or else in this argument."""
@@ -176,3 +187,19 @@ def by_path(resolver: "Resolver", file: str, dotted: str) -> Values:
                 found = resolver.attribute(resolver.concrete(found), name)
             return tuple(value for value in found if value.kind < v.FOLDER)
     return ()
+
+
+def setting_named(resolver: "Resolver", name: str) -> Values:
+    """The variables of that name in the settings modules."""
+    rules = resolver.table.all(Settings)
+    modules = union([resolver.ask(_settings_modules, resolver, r.file, r.marker) for r in rules])
+    return union([resolver.member(module, name) for module in modules])
+
+
+def _settings_modules(resolver: "Resolver", file: str, marker: str) -> Values:
+    stem, suffix = splitext(file)
+    repository = resolver.repository
+    inside = [path for folder in repository.named(stem) for path in repository.children(folder)]
+    paths = [path for path in repository.named(stem + suffix) + inside if path.endswith(suffix)]
+    modules = [Value(v.MODULE, path) for path in by_distance(paths, "") if repository.has(path)]
+    return tuple(module for module in modules if resolver.member(module, marker))

@@ -14,7 +14,7 @@ from sleuth.index.linking.matches import Match, Place, by_path, decorators, spel
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.routes import PART, ROOT, Mounted, Routed, join
 from sleuth.index.linking.shapes import FIRST, SECOND
-from sleuth.index.linking.strings import HOLE, texts
+from sleuth.index.linking.strings import HOLE, literals, texts
 from sleuth.index.linking.values import Value
 
 _METHOD_FIRST = re.compile(r"([A-Z]+) +(.*)")
@@ -219,6 +219,22 @@ class RouteFinder:
                 served = served._replace(methods=(methods,), path=rule.clean(found[1] or ""))
                 line = resolver.definition(handler).line if handler.file == path else 1
                 self._add(rule, Spot(), served, path, line)
+
+    def declared(self, rule: shapes.Rule, call: f.Call, source: str, line: int) -> None:
+        """For what `languages.routes.declare` wrote."""
+        resolver, file = self._resolver, self._path
+        expressions = resolver.facts[file].expressions
+        router, *written = call.arguments
+        (path,), methods, guards = (literals(expressions[text]) for text in written)
+        spot = Spot(resolver.classes.identity(resolver.evaluate(file, router)[0]))
+        if methods:
+            served = self._handlers.declared((file, call.callee))
+            whole = Served(methods, path, served.handler, guards + served.guards)
+            self._add(rule, spot, whole, source, line)
+            return
+        for child in resolver.evaluate(file, call.callee):
+            if child.kind in (v.MODULE, v.FUNCTION):
+                self._mount(Spot(resolver.classes.identity(child)), spot, path, guards)
 
     # Lists of routes
 

@@ -21,6 +21,7 @@ _MAX_TIES = 4
 _HOST = re.compile(r"(?:\w+:)?//([^/]*)")
 _OWN_HOST = re.compile(rf"(?:localhost|127\.0\.0\.1|testserver|test|{HOLE})(?::.*)?")
 _PARAMETER = re.compile(r"[<{\[(]|^[:*]")
+_OPTIONAL = re.compile(r"\((/[^()]*)\)|(/\{\w+)\?\}")
 _TAIL = re.compile(r"<path:|^\*|\{\*|:path\}|\.\.\.")
 
 
@@ -84,6 +85,20 @@ def _segments(path: str) -> list[str]:
     return [segment for segment in path.split("/") if segment]
 
 
+def _forms(path: str) -> list[str]:
+    """The path with and without each part that may be left out."""
+    forms = [path]
+    whole: list[str] = []
+    while forms and len(whole) < _MAX_PATHS:
+        form = forms.pop()
+        if found := _OPTIONAL.search(form):
+            start, end = form[: found.start()], form[found.end() :]
+            forms += [start + end, start + (found[1] or found[2] + "}") + end]
+        else:
+            whole.append(form)
+    return whole
+
+
 def _fit(route: list[str], url: list[str]) -> tuple[int, int] | None:
     """How many literal segments agree, and minus how many were passed over. None for a misfit."""
     skipped = 0
@@ -138,7 +153,8 @@ class RouteTable:
 
     @cached_property
     def _full(self) -> list[tuple[list[str], Routed]]:
-        return [(_segments(path), r) for r in self._routes for path, _ in self.paths(r)]
+        paths = ((path, route) for route in self._routes for path, _ in self.paths(route))
+        return [(_segments(form), route) for path, route in paths for form in _forms(path)]
 
     def handlers(self, request: Requested, source: str, is_test: bool) -> list[str] | None:
         """Those of the routes that fit best and stand nearest. None if no route fits."""

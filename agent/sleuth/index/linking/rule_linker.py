@@ -7,17 +7,23 @@ files have posted: the routes, and the handlers under each key.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from posixpath import splitext
+from posixpath import basename
 from typing import NamedTuple
 
 from sleuth.graph import Edge, EdgeKind, Entry, EntryKind, ExternalUse
 from sleuth.index import facts as f
-from sleuth.index.linking import shapes
+from sleuth.index.linking import services, shapes
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import ROUTES_READ, Boards, Post, Registered, key_read
 from sleuth.index.linking.externals import External, Externals
-from sleuth.index.linking.finder import by_distance
-from sleuth.index.linking.matches import Match, by_path, decorators, instances, nearest_scope
+from sleuth.index.linking.matches import (
+    Match,
+    by_path,
+    decorators,
+    instances,
+    nearest_scope,
+    setting_named,
+)
 from sleuth.index.linking.memo import Read, TooDeepError
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.route_finder import RouteFinder
@@ -94,6 +100,9 @@ class RuleLinker:
         node = resolver.facts[path].expressions[expression]
         if how == f.SPELLS_PATH:
             self._dotted_path(expression, at)
+        elif how == f.DECLARES_ROUTE and isinstance(node, f.Call):
+            for rule in self._table.all(shapes.DeclaredRoutes):
+                self._routes.declared(rule, node, at.source, at.line)
         elif how != f.CALLS or not isinstance(node, f.Call):
             self._note(_KINDS[how], self._externals(expression), at)
         elif is_plain:
@@ -130,8 +139,8 @@ class RuleLinker:
                 if not callee.call or isinstance(rule, shapes.Request):
                     self._apply(rule, Match(resolver, callee, path, call), at)
             for service in self._table.all(shapes.Service):
-                if stub := re.fullmatch(service.stub, callee.name):
-                    self._sent[f"route {stub[1]}/{stub[2]}", at, service.name] = None
+                if key := services.called(service, callee.name):
+                    self._sent[f"route {key}", at, service.name] = None
         written = resolver.facts[path].expressions[call.callee]
         if self._table.all(shapes.Accessors):
             for field, name in resolver.rule_values.accessed(path, written):
@@ -187,11 +196,8 @@ class RuleLinker:
         return v.union([resolver.member(owner, name) for owner in owners for name in names])
 
     def _setting(self, rule: shapes.Settings, members: str, at: _At) -> None:
-        resolver, name = self._resolver, members.partition(".")[0]
-        modules = resolver.ask(_settings_modules, resolver, rule.file, rule.marker)
-        self._link(
-            "references", v.union([resolver.member(m, name) for m in modules]), at, rule.name
-        )
+        found = setting_named(self._resolver, members.partition(".")[0])
+        self._link("references", found, at, rule.name)
 
     def _dotted_path(self, expression: int, at: _At) -> None:
         resolver, path = self._resolver, self._path
@@ -288,9 +294,11 @@ class RuleLinker:
         for outside in resolver.externals.bases(value):
             if subclass := self._table.first(shapes.Subclass, outside.name):
                 self._subclass(subclass, value, at)
-            for service in self._table.all(shapes.Service):
-                if server := re.fullmatch(service.server, outside.name):
-                    self._serve(service, server[1], value)
+        for named in self._table.all(shapes.Subclass):
+            if named.named == definition.name:
+                self._subclass(named, value, at)
+        for service in self._table.all(shapes.Service):
+            self._serve(service, value, at)
 
     def _subclass(self, rule: shapes.Subclass, cls: Value, at: _At) -> None:
         found = re.search(rule.file, self._path)
@@ -300,27 +308,39 @@ class RuleLinker:
             handler = nearest_scope(self._resolver, methods[0] if methods else cls)
             self._post(rule.kind, (name, name), handler, at.line, rule)
 
-    def _serve(self, rule: shapes.Service, service: str, cls: Value) -> None:
+    def _serve(self, rule: shapes.Service, cls: Value, at: _At) -> None:
         resolver = self._resolver
-        for method in v.union(resolver.all_members(cls)):
-            if method.kind == v.FUNCTION and method.file == self._path:
-                definition = resolver.definition(method)
-                if definition.name[:1].isupper():
-                    key = f"{service}/{definition.name}"
-                    handler = resolver.scope_id(method)
-                    self._post("route", (key, f"RPC /{key}"), handler, definition.line, rule)
+        for key, method in services.served(resolver, rule, cls):
+            line = resolver.definition(method).line if method.file == self._path else at.line
+            self._post("route", (key, f"RPC /{key}"), resolver.scope_id(method), line, rule)
 
     def _whole_file(self, facts: f.Facts) -> None:
         for listed in self._table.all(shapes.Listed)[:1]:
             self._routes.listed(listed)
         for by_file in self._table.all(shapes.FileRoutes):
             self._routes.file_routes(by_file)
+        for service in self._table.all(shapes.Service):
+            for key, method in services.stub_methods(self._resolver, service, self._path):
+                at = _At(self._resolver.scope_id(method), self._resolver.definition(method).line)
+                self._sent[f"route {key}", at, service.name] = None
+        for named in self._table.all(shapes.EntryPoints):
+            self._entry_points(named)
         for main in self._table.all(shapes.Main):
-            if main.text and f.String((main.text,)) in facts.expressions:
+            if f.MAIN in facts.definitions[0].members or basename(self._path) == main.file:
                 self._enter("main", self._path, self._path, 1, main)
             for d in facts.definitions if main.function else ():
                 if d.name == main.function and d.role == f.FUNCTION and d.flags & f.SCOPE:
                     self._enter("main", self._path, f"{self._path}::{d.key}", d.line, main)
+
+    def _entry_points(self, rule: shapes.EntryPoints) -> None:
+        resolver, path = self._resolver, self._path
+        for kind, name, members in resolver.finder.entry_points(path, resolver.repository):
+            found: Values = (Value(v.MODULE, path),)
+            for member in members:
+                found = resolver.attribute(resolver.concrete(found), member)
+            for handler in (x for x in found[:1] if x.kind < v.FOLDER):
+                line = resolver.definition(handler).line if handler.file == path else 1
+                self._enter(kind, name, resolver.scope_id(handler), line, rule)
 
     # The second pass
 
@@ -385,12 +405,3 @@ def _is_path(facts: f.Facts, expression: int) -> bool:
     while isinstance(node, f.Attribute | f.Lookup) and node.of is not None:
         node = facts.expressions[node.of]
     return isinstance(node, f.Slot | f.Imported | f.Free | f.Lookup)
-
-
-def _settings_modules(resolver: Resolver, file: str, marker: str) -> Values:
-    stem, suffix = splitext(file)
-    repository = resolver.repository
-    inside = [path for folder in repository.named(stem) for path in repository.children(folder)]
-    paths = [path for path in repository.named(stem + suffix) + inside if path.endswith(suffix)]
-    modules = [Value(v.MODULE, path) for path in by_distance(paths, "") if repository.has(path)]
-    return tuple(module for module in modules if resolver.member(module, marker))

@@ -25,10 +25,11 @@ class Arg(NamedTuple):
 
 
 FIRST, SECOND, LAST = Arg(0), Arg(1), Arg(-1)
-Source = Arg | Literal["owner", "subject", "decorated", "type argument"]
+Source = Arg | Literal["owner", "subject", "decorated", "type argument", "entity"]
 """`owner` is what the member is reached through, as `Loan` is in `Loan.objects.get`.
 
 `subject` is that too, or else the class that an earlier call was given: `query(Loan).first`.
+`entity` is the first type argument that the owner gives its base: `extends Repository<Loan, Long>`.
 """
 
 
@@ -138,23 +139,38 @@ class Subclass(Rule):
     method: str = ""
     file: str = ""
     """If set, a regular expression that the path must match. Its group is the key."""
+    named: str = ""
+    """In such a file, a class of this name counts whatever its bases are."""
 
 
 @dataclass(frozen=True)
 class Service(Rule):
-    """A stub's methods run those of a server's class. Both are regular expressions for external
-    names, whose first group is the service. `on` is empty."""
+    """A stub's methods run those of a server's class, in any language. `on` is empty.
+
+    The regular expressions match a generated class, and their group is the service. They are
+    tried on external names, and where the code is checked in, on `file's stem.class`.
+    """
 
     stub: str = ""
     server: str = ""
+    generated: str = "(?!)"
+    """A regular expression for the path of a generated file. By default none matches."""
+    parameter: str = ""
+    """A pattern for a type that each served method takes. By default, its name is capitalized."""
 
 
 @dataclass(frozen=True)
 class Main(Rule):
-    """The program starts at a function of this name, or in a file that has this string."""
+    """The program starts at a function of this name, in a file of this name, or in one that
+    asks whether it was started."""
 
     function: str = ""
-    text: str = ""
+    file: str = ""
+
+
+@dataclass(frozen=True)
+class EntryPoints(Rule):
+    """What a package's manifest names is a way in. The language's finder reads it."""
 
 
 # Routes
@@ -227,6 +243,8 @@ class Views(Rule):
     """The path of one item, which such an action may stand under."""
     guards: tuple[str, ...] = ()
     """The class's variables that list guards."""
+    defaults: tuple[str, str, str] = ("", "", "")
+    """A pattern for a base, and the setting and its key that list guards for a class with none."""
 
 
 @dataclass(frozen=True)
@@ -261,6 +279,11 @@ class FileRoutes(Rule):
 
 
 @dataclass(frozen=True)
+class DeclaredRoutes(Rule):
+    """Names the routes that the language's walker reads itself. `on` is empty."""
+
+
+@dataclass(frozen=True)
 class Request(Rule):
     """This call reaches the route that serves its URL. The method is found as for a `Route`."""
 
@@ -271,7 +294,7 @@ class Request(Rule):
 
 
 R = TypeVar("R", bound=Rule)
-_UNNAMED = (DottedPaths, Service, Main, FileRoutes)
+_UNNAMED = (DottedPaths, Service, Main, FileRoutes, DeclaredRoutes, EntryPoints)
 
 
 @cache

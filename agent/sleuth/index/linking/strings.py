@@ -37,6 +37,11 @@ def texts(resolver: "Resolver", file: str, expression: int) -> Texts:
     return _Reader(resolver).read(file, expression, None)
 
 
+def literals(node: f.Expression) -> Texts:
+    """The parts of a `String` that a walker made as a list of texts."""
+    return tuple(map(str, node.parts)) if isinstance(node, f.String) else ()
+
+
 def _chosen(groups: Iterable[Texts]) -> Texts:
     found = tuple(dict.fromkeys(text for group in groups for text in group))
     return tuple(text for text in found if text != HOLE)[:_MAX_TEXTS] or found

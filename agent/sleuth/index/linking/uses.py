@@ -56,7 +56,7 @@ class Uses:
                     or not self.resolver.calls.may_be_ours(self.path, expressions[node.callee])
                 )
                 return targets, name, is_resolved
-            if how == f.SPELLS_PATH:
+            if how >= f.SPELLS_PATH:
                 return targets, name, True
             if how == f.IMPORTS:
                 self._import(targets, expression, node)

@@ -9,6 +9,7 @@ from sleuth.index.languages.go.types import Types
 from sleuth.index.languages.walker import line_of, parts
 
 _NAMED_TYPES = ("type_identifier", "qualified_type", "generic_type")
+_FIRST_WORD = re.compile(r'["`]([\w:.-]+)')
 _ROUTE_PART = re.compile(r"$|[/:]|[A-Z]{3,7}(?: /|$)|https?://")
 _GIVE_THEIR_ARGUMENT = {
     *(f.Imported("sync", name) for name in ("OnceFunc", "OnceValue", "OnceValues")),
@@ -199,6 +200,8 @@ class Bodies(Types):
     def on_composite_literal(self, node: Node) -> int:
         written = node.child_by_field_name("type")
         value = self.visit(written)
+        if written and written.type == "qualified_type" and self.text(written).endswith(".Command"):
+            return self._command(node, written, value)
         if written and written.type in _NAMED_TYPES:
             self.call(self.type_name(written), (), line_of(node), f.CALLS_IMPLICITLY)
         stack = [(node.child_by_field_name("body"), value)]
@@ -211,6 +214,20 @@ class Bodies(Types):
                         stack.append((part, self.index(of) if held is None else held))
                     else:
                         self.visit(part)
+        return value
+
+    def _command(self, node: Node, written: Node, value: int) -> int:
+        """Such a literal describes a command, so rules see it as a call with keywords."""
+        fields: dict[str, int] = {}
+        for element in parts(node.child_by_field_name("body")):
+            given = next(iter(parts(element.child_by_field_name("value") or element)), None)
+            held = self.visit(given)
+            if element.type == "keyed_element":
+                self._element(element, value)
+                word = _FIRST_WORD.match(self.text(given))
+                fields[self.field_text(element, "key")] = self.joined(word[1]) if word else held
+        call = f.Call(self.type_name(written), tuple(fields.values()), tuple(fields))
+        self.use(f.CALLS, self.add(call), line_of(node))
         return value
 
     def _element(self, element: Node, of: int) -> int | None:

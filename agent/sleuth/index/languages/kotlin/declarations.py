@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 
 import tree_sitter_kotlin
@@ -45,17 +46,31 @@ class KotlinWalker(KotlinExpressions):
         """The grammar takes `@Bean open class A` for an infix call, and reports no error."""
         root = super().parse(source, span)
 
-        # Hiding the modifiers is often enough. If not, the class is worth its annotations.
+        # Hiding the modifiers is often enough. If not, the annotations are parsed apart.
         for part in ("modifiers", "marks"):
             mended = bytearray(source)
             for match in _ANNOTATED_CLASS.finditer(source):
                 keyword = root.descendant_for_byte_range(*match.span("keyword"))
                 if keyword and keyword.type == "identifier":
                     mended[match.start(part) : match.end(part)] = re.sub(rb".", b" ", match[part])
+                    if part == "marks":
+                        self._hidden_marks[match.start("keyword")] = self._marks(match)
             if mended != source:
                 source = bytes(mended)
                 root = super().parse(source, span)
         return root
+
+    @cached_property
+    def _hidden_marks(self) -> dict[int, list[Node]]:
+        """By the first byte of its keyword, the annotations that were hidden from a class."""
+        return {}
+
+    def _marks(self, match: re.Match[bytes]) -> list[Node]:
+        """They are read at their own place, but before a function."""
+        source, start = match.string[: match.end("marks")] + b"fun f() {}\n", match.start()
+        first = source.count(b"\n", 0, start), start - source.rfind(b"\n", 0, start) - 1
+        root = super().parse(source, Range(first, (source.count(b"\n"), 0), start, len(source)))
+        return children(child(child(root, "function_declaration"), "modifiers"), "annotation")
 
     def mend(self, source: bytes) -> bytes:
         """Names are read from the source itself, so one that the grammar reserves can change."""
@@ -71,7 +86,9 @@ class KotlinWalker(KotlinExpressions):
         return found.strip("`") if node and node.type == "identifier" else found
 
     def annotations(self, node: Node) -> list[Node]:
-        return children(child(node, "modifiers"), "annotation")
+        keyword = child(node, "class", "object", "interface") if self._hidden_marks else None
+        hidden = self._hidden_marks.get(keyword.start_byte) if keyword else None
+        return hidden or children(child(node, "modifiers"), "annotation")
 
     def _has(self, node: Node | None, modifier: str) -> bool:
         written = child(node, "modifiers") or node

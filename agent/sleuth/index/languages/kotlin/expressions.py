@@ -57,8 +57,10 @@ class KotlinExpressions(NominalWalker):
         return self.builtin("float" if self.text(node).endswith(("f", "F")) else "double")
 
     def on_string_literal(self, node: Node) -> int:
-        self.visit_all(children(node, "interpolation"))
-        return self.builtin("String")
+        inner = children(node, "interpolation")
+        self.visit_all(inner)
+        is_plain = node.type == "string_literal" and not inner and "$" not in self.text(node)
+        return self.string(node) if is_plain else self.builtin("String")
 
     on_multiline_string_literal = on_string_literal
 
@@ -81,6 +83,10 @@ class KotlinExpressions(NominalWalker):
 
     def on_navigation_expression(self, node: Node) -> int:
         found = parts(node)
+        if found[1:] and self.source.endswith(b"::class.java", node.start_byte, node.end_byte):
+            return self.visit(found[0])
+        if found[1:] and self.source.endswith(b"::class", node.start_byte, node.end_byte):
+            return self.builtin("KClass", self.instance(self.visit(found[0])))
         return self.value_named(found[-1], self.visit(found[0])) if found[1:] else f.UNKNOWN
 
     def on_callable_reference(self, node: Node) -> int:
@@ -171,6 +177,16 @@ class KotlinExpressions(NominalWalker):
 
     def on_spread_expression(self, node: Node) -> int:
         return self.iterate(self.visit(last(node)))
+
+    def on_annotation(self, node: Node) -> int:
+        invoked = child(node, "constructor_invocation") or node
+        written = self.expressions[self.visit(child(invoked, "user_type"))]
+        if not isinstance(written, f.Instance):
+            return f.UNKNOWN
+        return self.add(f.Call(written.of, *self.arguments(invoked)))
+
+    def on_collection_literal(self, node: Node) -> int:
+        return self.collection("list", map(self.visit, parts(node)))
 
     def on_annotated_expression(self, node: Node) -> int:
         return [self.visit(part) for part in node.named_children][-1]

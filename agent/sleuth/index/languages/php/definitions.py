@@ -153,6 +153,7 @@ class PhpWalker(Expressions):
             self._signature(node)
             value = self.field(node, "body")
             self.add_result(value if node.type == "arrow_function" else f.NOTHING)
+        self.routes.closures[node.start_byte] = self.ref(index)
         return self.ref(index)
 
     on_arrow_function = on_anonymous_function

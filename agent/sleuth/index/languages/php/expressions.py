@@ -4,21 +4,35 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.php.names import Names
+from sleuth.index.languages.php.routes import STARTS_ROUTES, LaravelRoutes
 from sleuth.index.languages.walker import line_of, parts
 
 NAMES = {"name", "qualified_name", "relative_name", "relative_scope"}
 
 
 class Expressions(Names):
-    literals = frozenset({"integer", "float", "boolean", "string", "nowdoc", "comment", "text"})
+    literals = frozenset({"integer", "float", "boolean", "nowdoc", "comment", "text"})
 
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
         self._narrowed_properties: dict[str, int] = {}
         """By its text, each `$this->x` that an `instanceof` around has given a type."""
+        self.routes = LaravelRoutes(self)
+        self._in_routes = False
 
     def on_null(self, node: Node) -> int:
         return f.NOTHING
+
+    def on_string(self, node: Node) -> int:
+        """Its text is kept where it may be a request's path."""
+        is_path = self.source.startswith(b"/", node.start_byte + 1)
+        literal = ("string_content", "escape_sequence")
+        if not is_path and node.type == "string":
+            return f.EXTERNAL
+        pieces = [self.text(p) if p.type in literal else self.visit(p) for p in parts(node)]
+        return self.joined(*pieces) if is_path else f.EXTERNAL
+
+    on_encapsed_string = on_string
 
     def on_variable_name(self, node: Node) -> int:
         name = self.text(node)
@@ -53,7 +67,9 @@ class Expressions(Names):
             while rest and rest.type == node.type and self.field_text(rest, "operator") == operator:
                 operands.append(rest.child_by_field_name("right"))
                 rest = rest.child_by_field_name("left")
-            self.visit_all([operand for operand in (rest, *operands[::-1]) if operand])
+            values = [self.visit(operand) for operand in (rest, *operands[::-1]) if operand]
+            if operator == "." and values and type(self.expressions[values[0]]) is f.String:
+                return self.joined(*values)
         return f.EXTERNAL
 
     def on_array_creation_expression(self, node: Node) -> int:
@@ -134,8 +150,17 @@ class Expressions(Names):
     def on_expression_statement(self, node: Node) -> None:
         documented = self.doc_comment(node)
         self._take_types(documented)
-        self.visit_all(node.named_children)
+        has_routes = bool(STARTS_ROUTES.match(self.source, node.start_byte))
+        self._visit_statement(node, node.named_children, has_routes)
         self._take_types(documented)
+
+    def _visit_statement(self, node: Node, inside: list[Node], has_routes: bool) -> None:
+        is_outermost = has_routes and not self._in_routes
+        self._in_routes |= is_outermost
+        self.visit_all(inside)
+        if is_outermost:
+            self._in_routes = False
+            self.routes.read(node)
 
     def _take_types(self, documented: dict[str, str]) -> None:
         for name, written in documented.items():
@@ -147,6 +172,8 @@ class Expressions(Names):
             return
         if target.type == "variable_name":
             self.locals[self.text(target)] = value
+            if written := statement.child_by_field_name("right"):
+                self.routes.arrays[self.text(target)] = written
         elif target.type in ("list_literal", "by_ref"):
             for part in parts(target):
                 self.nested(lambda _, inner: self.assign(inner, f.UNKNOWN, statement), part)
@@ -167,7 +194,9 @@ class Expressions(Names):
                 self.assign(key, f.EXTERNAL, node)
             self.assign(last, item, node)
         self._take_types(self.doc_comment(node))
-        self.visit_all(rest[1:])
+        self._visit_statement(
+            node, rest[1:], b"Route::" in self.source[node.start_byte : node.end_byte]
+        )
         self.merge(before)
 
     def on_if_statement(self, node: Node) -> None:
@@ -207,7 +236,10 @@ class Expressions(Names):
         self.branch(node.child_by_field_name("body"))
 
     def on_return_statement(self, node: Node) -> None:
-        self.add_result(self.on_parenthesized_expression(node))
+        if STARTS_ROUTES.match(self.source, node.start_byte):
+            self._visit_statement(node, node.named_children, True)
+        else:
+            self.add_result(self.on_parenthesized_expression(node))
 
     def on_require_expression(self, node: Node) -> None:
         """Only a literal path counts, alone or after `__DIR__`."""

@@ -87,6 +87,11 @@ class Names(PackageSearch):
         namespace, _, name = full.lstrip("\\").rpartition("\\")
         return self.search(self.packages(namespace or ROOT), name)
 
+    def full_name(self, written: str) -> str:
+        """Of a class that is written by one name, or in full."""
+        own = written if written.startswith("\\") else f"{self.namespace}\\{written}"
+        return self._aliases.get((True, written), own).lstrip("\\")
+
     def class_named(self, written: str) -> int:
         if written == "parent":
             return self.parent_class

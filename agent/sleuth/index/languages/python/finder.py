@@ -6,7 +6,7 @@ from sleuth.graph import Origin
 from sleuth.index.facts import FIXTURES
 from sleuth.index.languages.python import dependencies
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
+from sleuth.index.linking.finder import EntryPoint, Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository
 
 _SOURCE_ROOTS = ("src", "lib")
@@ -99,6 +99,17 @@ class PythonFinder(Finder):
         top = module.partition(".")[0]
         is_standard = top in sys.stdlib_module_names or top == "_typeshed"
         return is_standard or dependencies.declares(top, importer, repository)
+
+    def entry_points(self, path: str, repository: Repository) -> list[EntryPoint]:
+        ending = f"/{path}".removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        return [
+            (kind, name, members)
+            for manifest, module, (kind, name, members) in dependencies.entry_points(
+                path, repository
+            )
+            if ending.endswith(f".{module}")
+            and self.find(module, manifest, repository) == (v.Value(v.MODULE, path),)
+        ]
 
     def star_brings(self, name: str) -> bool:
         return not name.startswith("_")

@@ -10,6 +10,7 @@ from sleuth.index.languages.outline import Outline
 from sleuth.index.languages.python.expressions import Expressions
 from sleuth.index.languages.walker import line_of, parts
 
+_IS_MAIN = re.compile(r"__name__ *== *.__main__.|.__main__. *== *__name__")
 _TYPE_ALIAS = re.compile(
     r"\w+ *: *(?:\w+\.)?TypeAlias\b"
     r"|_*[A-Z]\w*[a-z]\w* *= *(?:\w+\.)*(?:_*[A-Z]\w*[a-z]\w*(?:\[| *\|)|(?:tuple|list|dict|set)\[)"
@@ -191,6 +192,8 @@ class Statements(Expressions):
     def on_if_statement(self, node: Node) -> None:
         condition = node.child_by_field_name("condition")
         self.visit(condition)
+        if self.current == 0 and _IS_MAIN.fullmatch(self.text(condition)):
+            self.add_member(0, f.MAIN, f.EXTERNAL)
         if narrowed := self._narrowed(condition):
             self.branch(node.child_by_field_name("consequence"), narrowed)
         else:

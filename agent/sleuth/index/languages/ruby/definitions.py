@@ -9,10 +9,14 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.outline import Outline, one_line
+from sleuth.index.languages.routes import singular
 from sleuth.index.languages.ruby.expressions import MAIN, ROOT, Context, Expressions
+from sleuth.index.languages.ruby.routes import FILTER_CALLS, RailsRoutes, camelized
 from sleuth.index.languages.walker import line_of, parts
 
 _ACCESSORS = {"attr_reader": ("",), "attr_writer": ("=",), "attr_accessor": ("", "=")}
+_ASSOCIATIONS = {"belongs_to", "has_one", "has_many", "has_and_belongs_to_many"}
+_CLASS_NAME = re.compile(r"""class_name(?::| *=>) *["']([\w:]+)""")
 _GROUPS = {"describe", "context", "feature", "shared_examples", "shared_examples_for"}
 _EXAMPLES = {"it", "specify", "scenario", "test", "example"}
 _HELPERS = {"let", "let!", "subject", "subject!"}
@@ -40,6 +44,10 @@ class RubyWalker(Expressions):
 
     def grammar(self) -> Callable[[], object]:
         return tree_sitter_ruby.language
+
+    def begin(self, root: Node) -> None:
+        if "config/routes/" in self.path and b".routes." not in self.source:
+            RailsRoutes(self).read(root)  # a file that `draw` names
 
     def _outline(self, kind: ScopeKind, node: Node, head: Node | None = None) -> Outline:
         """The signature ends with `head`."""
@@ -221,6 +229,10 @@ class RubyWalker(Expressions):
         )
         if block and self.is_test and receiver in ("", "RSpec") and self._spec(node, name, given):
             return f.UNKNOWN
+        if name in ("draw", "append", "prepend") and block and receiver.endswith(".routes"):
+            RailsRoutes(self).read_drawn(block, receiver.removesuffix(".routes"))
+        elif name in FILTER_CALLS and self.definitions[self.current].role == f.CLASS:
+            RailsRoutes(self).read_filter(node)
         if not receiver and name in ("require", "require_relative") and given:
             if path := self.symbol(given[0]):
                 is_relative = name == "require_relative" and not path.startswith(".")
@@ -254,6 +266,9 @@ class RubyWalker(Expressions):
         if name in _ACCESSORS:
             for symbol in symbols:
                 self._accessor(node, symbol, _ACCESSORS[name])
+        elif name in _ASSOCIATIONS and symbols:
+            self._association(node, symbols[0], name)
+            return False
         elif name in ("include", "prepend", "extend"):
             for module in reversed(given):
                 self._mix_in(self._sides.get(holder) if name == "extend" else holder, module)
@@ -279,6 +294,27 @@ class RubyWalker(Expressions):
             self._add(holder, name + suffix, self.ref(index))
         variable = self.attribute(self._method_body(holder).receiver or f.UNKNOWN, f"@{name}")
         self.add_result(variable, index)
+
+    def _association(self, node: Node, name: str, kind: str) -> None:
+        """Rails writes a reader, whose result is the class that the name or `class_name` tells."""
+        holder, written = self.context.holder, self.text(node)
+        outline = self._outline("method", node)
+        index = self.define(f.FUNCTION, name, line_of(node), outline, 0, holder)
+        for suffix in ("", "="):
+            self._add(holder, name + suffix, self.ref(index))
+        is_many = "many" in kind
+        if chosen := _CLASS_NAME.search(written):
+            outer, _, last = chosen[1].removeprefix("::").rpartition("::")
+        elif "polymorphic" in written or "source" in written:
+            return
+        else:
+            outer, last = "", camelized(singular(name) if is_many else name)
+        around = [self.definitions[c].package or "" for c in self.context.classes]
+        record = self.instance(
+            self.search(self.packages(*([] if outer else around), ROOT + outer), last)
+        )
+        many = self.either((self.collection("list", [record]), f.UNKNOWN))
+        self.add_result(many if is_many else record, index)
 
     def _mix_in(self, holder: int | None, module: Node) -> None:
         if holder is not None:

@@ -35,6 +35,7 @@ _ASSERTION = re.compile(
     r"expect|allow|is_expected|eq|eql|be|be_\w+|raise_error|receive|double|skip|assert|refute"
     r"|(?:assert|refute)_(?:equal|nil|match|raises|includes|empty|kind_of|instance_of|same)"
 )
+_REQUESTS = {"get", "post", "put", "patch", "delete", "visit"}
 _GIVES_RECEIVER = {"dup", "clone", "freeze", "tap", "itself"}
 _YIELDS_ITEM = {"each", "each_with_index", "map", "flat_map", "select", "reject", "find", "any?"}
 _REBINDS_SELF = {"instance_eval", "instance_exec", "class_eval", "module_eval", "class_exec"}
@@ -86,8 +87,12 @@ class Expressions(PackageSearch):
         return f.NOTHING
 
     def on_string(self, node: Node) -> int:
+        """Its text is kept where it may be a request's path."""
         self.visit_all([part for part in node.named_children if part.type == "interpolation"])
-        return f.EXTERNAL
+        if node.type != "string" or not self.source.startswith(b"/", node.start_byte + 1):
+            return f.EXTERNAL
+        pieces = (f.UNKNOWN if p.type == "interpolation" else self.text(p) for p in parts(node))
+        return self.joined(*pieces)
 
     on_regex = on_string
 
@@ -180,6 +185,8 @@ class Expressions(PackageSearch):
         is_given = name in _KERNEL or (self.is_test and _ASSERTION.fullmatch(name))
         if name in _OBJECT or (is_bare and is_given and name not in self._defined):
             return f.EXTERNAL
+        if is_bare and self.is_test and name in _REQUESTS and name not in self._defined:
+            return self.add(f.Imported(f.FIXTURES, name))
         receiver = self.context.receiver if is_bare else receiver
         if receiver is None or (is_bare and name in self.definitions[0].members):
             return self.add(f.Free(self.current, name))

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from tree_sitter import Node
 
 from sleuth.index import facts as f
+from sleuth.index.languages.rust.routes import AxumRouters
 from sleuth.index.languages.rust.standard import ELEMENT, ITEM
 from sleuth.index.languages.rust.types import HOLDS_ITEM, Types
 from sleuth.index.languages.walker import line_of, parts
@@ -32,10 +33,15 @@ class Bodies(Types):
         "lifetime", "label", "removed_trait_bound", "visibility_modifier", "token_tree",
     })  # fmt: skip
 
+    routers: AxumRouters | None = None
+    """Set while a function is read, in a file that may build routers."""
+
     @contextmanager
     def block(self) -> Iterator[None]:
         around = self.locals.copy()
         yield
+        if self.routers:
+            around |= self.routers.reassigned(around, self.locals)
         self.locals = around
 
     # Statements
@@ -70,7 +76,7 @@ class Bodies(Types):
     def on_assignment_expression(self, node: Node) -> None:
         self.field(node, "left")
         name, value = self.field_text(node, "left"), self.field(node, "right")
-        if self.locals.get(name) == f.UNKNOWN:
+        if self.locals.get(name) == f.UNKNOWN or (self.routers and self.routers.holds(value)):
             self.locals[name] = value
 
     def on_if_expression(self, node: Node) -> int:
@@ -197,13 +203,17 @@ class Bodies(Types):
         chain = [link for link in chain[::-1] if self._is_step(link)]
         is_path = start.type in ("identifier", "scoped_identifier")
         if is_path and chain and chain[0].type == "call_expression":
-            value = self._call_path(start, chain.pop(0))
+            value = self._call_path(start, first := chain.pop(0))
+            if self.routers:
+                self.routers.called(self.text(start).rpartition(":")[2], first, value)
         else:
             value = self.visit(start) if start is not node else f.UNKNOWN
         line = line_of(start)
         for link, after in zip_longest(chain, chain[1:]):
             if link.type == "call_expression":
                 value = self.call(value, self._arguments(link, value), line)
+                if self.routers:
+                    self.routers.called("", link, value)
             elif link.type == "field_expression":
                 name, line = self.name_of(link.child_by_field_name("field")), link.end_point[0] + 1
                 if after and after.type == "call_expression":
@@ -236,10 +246,10 @@ class Bodies(Types):
                 self.definitions[given.definition].passed_to = callee, position
             elif node.type.endswith("identifier") and isinstance(given, f.Free | f.Attribute):
                 # A function that a test passes says nothing about what the code calls.
-                values[position] = f.UNKNOWN if self._in_test() else values[position]
+                values[position] = f.UNKNOWN if self.in_test() else values[position]
         return tuple(values)
 
-    def _in_test(self) -> bool:
+    def in_test(self) -> bool:
         index = self.current
         while index >= 0 and not (index in self.outlines and self.outlines[index].is_test):
             index = self.definitions[index].parent
@@ -251,6 +261,8 @@ class Bodies(Types):
         if path.type == "identifier" and name in self.locals:
             return self.call(self.locals[name], self._arguments(call, f.UNKNOWN), line)
         callee = self.named(path)
+        if callee == f.EXTERNAL and len(names) > 1 and name.islower() and names[-2][:1].isupper():
+            callee = self.add(f.Attribute(self.key(names[-2]), name))  # perhaps through a trait
         arguments = self._arguments(call, callee)
         if name in HOLDS_ITEM and (len(names) == 1 or names[-2] == "Poll"):
             self.call(callee, arguments, line)

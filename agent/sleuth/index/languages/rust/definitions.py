@@ -1,7 +1,7 @@
 """Rust's named items. Their names are gathered first, and what they mean is read afterwards."""
 
 import re
-from functools import partial
+from functools import cached_property, partial
 
 from tree_sitter import Node
 
@@ -10,6 +10,7 @@ from sleuth.index import facts as f
 from sleuth.index.languages.outline import dotted_module
 from sleuth.index.languages.rust.attributes import Attributes
 from sleuth.index.languages.rust.names import FALLBACK, TRAITS
+from sleuth.index.languages.rust.routes import AxumRouters
 from sleuth.index.languages.rust.standard import ELEMENT, ITEM
 from sleuth.index.languages.rust.templates import named_functions
 from sleuth.index.languages.walker import line_of, parts
@@ -136,7 +137,16 @@ class Definitions(Attributes):
         self.definitions[self.current].declared = (
             self.wrap("holder", result) if is_async else result
         )
+        if self._may_route and not self.in_test():
+            self.routers = AxumRouters(self)
         self.visit(body)
+        if self.routers:
+            self.routers.finish(self.current)
+            self.routers = None
+
+    @cached_property
+    def _may_route(self) -> bool:
+        return b"axum" in self.source
 
     def on_const_item(self, node: Node) -> None:
         index = self._item(f.VARIABLE, "variable", node, None)

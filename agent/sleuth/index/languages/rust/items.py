@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.rust.definitions import Definitions
-from sleuth.index.languages.rust.names import FALLBACK
+from sleuth.index.languages.rust.names import FALLBACK, TRAITS
 from sleuth.index.languages.walker import line_of, parts
 
 
@@ -38,6 +38,8 @@ class RustWalker(Definitions):
         self.later(index, lambda: self._implement(node, target, names))
         with self.inside(index):
             self.field(node, "body")
+        for name in self.definitions[index].members if index in self.traits else ():
+            self.publish(TRAITS, f"{self.traits[index]}::{name}", f.UNKNOWN)
 
     def _target(self, written: Node | None) -> Node | None:
         """The type that an `impl` is for, without the references and pointers around it."""

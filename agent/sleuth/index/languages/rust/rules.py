@@ -79,10 +79,18 @@ class RustClasses(Classes):
 
 class RustCalls(Calls):
     def may_be_ours(self, file: str, callee: f.Expression) -> bool:
-        """A trait of ours can give a method to any type."""
-        if type(callee) is f.Attribute:
-            return bool(self.resolver.repository.providers(package_id("rust", TRAITS), callee.name))
-        return False
+        """A trait of ours can give a method to any type, and `Default::default()` may be ours."""
+        if type(callee) is not f.Attribute:
+            return False
+        expressions = self.facts[file].expressions
+        names = [callee.name]
+        owner = expressions[callee.of]
+        if isinstance(owner, f.Instance | f.Text):
+            trait = expressions[owner.of] if isinstance(owner, f.Instance) else owner
+            written = trait.text if isinstance(trait, f.Text) else getattr(trait, "name", "")
+            names.append(f"{written}::{callee.name}")
+        traits = package_id("rust", TRAITS)
+        return any(self.resolver.repository.providers(traits, name) for name in names)
 
 
 RULES = Rules(RustFinder(), classes=RustClasses, calls=RustCalls)

@@ -10,7 +10,7 @@ from sleuth.graph import Origin
 from sleuth.index.detect import is_test_path
 from sleuth.index.languages.typescript.aliases import ALIASES, aliased
 from sleuth.index.linking import values as v
-from sleuth.index.linking.finder import Finder, by_distance, folders_around, join
+from sleuth.index.linking.finder import EntryPoint, Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository, is_link_config, package_id
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts", ".vue")
@@ -220,6 +220,18 @@ class _Search:
             }
         return self._source(folder, [*_mapped(inside, _table(exports)), inside])
 
+    def commands(self, path: str) -> Iterator[str]:
+        """The names under which the nearest manifest's `bin` installs this file."""
+        for folder in folders_around(path):
+            if manifest := self.repository.config(join(folder, "package.json"), _parse):
+                own = str(manifest.get("name", "")).rpartition("/")[2]
+                for name, target in (
+                    _table(manifest.get("bin")) or {own: manifest.get("bin")}
+                ).items():
+                    if isinstance(target, str) and self._source(folder, [target]) == path:
+                        yield name
+                return
+
     def _source(self, folder: str, targets: list[str]) -> str | None:
         """A manifest names built files, so the sources that they come from are tried too."""
         for target in targets:
@@ -249,6 +261,9 @@ class NodeFinder(Finder):
             return True
         declared, name = _dependencies(importer, repository), _split(module)[0]
         return (name in declared or f"@types/{name}" in declared) if declared else None
+
+    def entry_points(self, path: str, repository: Repository) -> list[EntryPoint]:
+        return [("command", name, []) for name in _Search(path, repository).commands(path)]
 
     def star_brings(self, name: str) -> bool:
         return name != "default"
