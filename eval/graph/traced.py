@@ -9,6 +9,7 @@ import argparse
 import json
 from collections import Counter
 from pathlib import Path
+from random import Random
 from statistics import mean
 from tempfile import TemporaryDirectory
 
@@ -45,14 +46,25 @@ def score_calls(snapshot: Snapshot, calls: list[tuple[Place, Place]], examples: 
     functions = Functions(snapshot)
     ends = ((functions.around(caller), functions.named(callee)) for caller, callee in calls)
     real = {(a.id, b.id) for a, b in ends if a and b and not a.is_test and not b.is_test}
-    missed = real - {(edge.source, edge.target) for edge in snapshot.all_edges()}
+    edges = list(snapshot.all_edges())
+    missed = real - {(edge.source, edge.target) for edge in edges}
     print(f"{len(real)} executed calls: the graph holds {1 - len(missed) / len(real):.3f}")
+    ran = {end for call in real for end in call}
+    for certainty in ("resolved", "dispatch"):
+        pairs = {
+            (e.source, e.target) for e in edges if (e.kind, e.certainty) == ("calls", certainty)
+        }
+        if pairs := {pair for pair in pairs if ran.issuperset(pair)}:
+            share = len(pairs & real) / len(pairs)
+            print(
+                f"  of {len(pairs)} {certainty} calls between functions that ran, {share:.3f} ran"
+            )
     callers = dict(sorted((target, source) for source, target in missed))
     for target, count in Counter(target for _, target in sorted(missed)).most_common(examples):
         print(f"  {count} to {target}, as from {callers[target]}")
 
 
-def score_tests(snapshot: Snapshot, tests: list[tuple[Place, list[Place]]]) -> None:
+def score_tests(snapshot: Snapshot, tests: list[tuple[Place, list[Place]]], sample: int) -> None:
     functions = Functions(snapshot)
     run_by: dict[Scope, set[str]] = {}
     for place, ran in tests:
@@ -61,6 +73,9 @@ def score_tests(snapshot: Snapshot, tests: list[tuple[Place, list[Place]]]) -> N
                 if not scope.is_test:
                     run_by.setdefault(scope, set()).add(test.id)
     traced = {test for real in run_by.values() for test in real}
+    if 0 < sample < len(run_by):
+        chosen = Random(0).sample(sorted(run_by, key=lambda scope: scope.id), sample)
+        run_by = {scope: run_by[scope] for scope in chosen}
     recalls, precisions = [], []
     for scope, real in run_by.items():
         reached = tests_reaching(snapshot, [scope], Deadline(60), Notes())
@@ -78,6 +93,7 @@ def main() -> None:
     parser.add_argument("trace", type=Path)
     parser.add_argument("--examples", type=int, default=0, help="list the commonest misses")
     parser.add_argument("--calls-only", action="store_true", help="do not judge tests()")
+    parser.add_argument("--sample", type=int, default=0, help="judge tests() on so many functions")
     arguments = parser.parse_args()
     trace = json.loads(arguments.trace.read_text())
     with TemporaryDirectory() as home:
@@ -86,7 +102,7 @@ def main() -> None:
         with SqliteStore(folder, CONTENT_VERSION).snapshot() as snapshot:
             score_calls(snapshot, trace["calls"], arguments.examples)
             if not arguments.calls_only:
-                score_tests(snapshot, trace["tests"])
+                score_tests(snapshot, trace["tests"], arguments.sample)
 
 
 if __name__ == "__main__":

@@ -96,3 +96,10 @@ def test_many_tests_are_no_more_proof_than_none(tmp_path, open_host):
     tests = "".join(f"def test_{n}():\n    sweep()\n" for n in range(20))
     files = {"test_a.py": f"from app.jobs import sweep\n{tests}", "cron.yml": "run: sweep\n"}
     assert "configuration (cron.yml)" in receipt(open_host(write(tmp_path, JOB | files)))
+
+
+def test_an_unread_setting_is_said_to_be_a_setting(tmp_path, open_host):
+    files = {"site/settings/base.py": "INSTALLED_APPS = []", "site/settings/live.py": "USE_TZ = 1"}
+    host = open_host(write(tmp_path, files | {"game/settings.py": "VOLUME = 1"}))
+    assert "a library may read it" in str(scopes(host, named("USE_TZ"), step("consumers")))
+    assert "may read it" not in str(scopes(host, named("VOLUME"), step("consumers")))

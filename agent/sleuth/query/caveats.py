@@ -3,11 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
 
 from sleuth.graph import EdgeKind, Scope
-from sleuth.index.frameworks import table_of
 from sleuth.index.languages import family_of, language_of
-from sleuth.index.linking.shapes import Settings
 from sleuth.query.bounds import Deadline, QueryError
 from sleuth.query.corpus import Corpus
 from sleuth.query.external import is_external
@@ -15,6 +14,7 @@ from sleuth.query.mentions import mentions
 from sleuth.query.plans import MAX_DEPTH
 from sleuth.query.rows import Found, Mention, Notes, local_name
 from sleuth.query.traversal import CLASS_KINDS, RELATIONS, USES, Walk
+from sleuth.store.protocol import Selection
 
 SHORT = 10
 """A result with more scopes outside tests than this is not taken for a sign of dead code."""
@@ -126,13 +126,16 @@ def _settings(corpus: Corpus, scopes: Sequence[Scope]) -> Iterator[str]:
     for scope in scopes:
         if scope.kind != "variable" or scope.parent_id != scope.file or not scope.name.isupper():
             continue
-        places = {*scope.file.split("/")[-2:]}
+        # The linker takes long to import, and few queries get here.
+        from sleuth.index.frameworks import table_of
+        from sleuth.index.linking.shapes import Settings
+
+        path = PurePosixPath(scope.file)
         for rule in table_of(family_of(scope.language)).all(Settings):
-            if places & {rule.file, rule.file.partition(".")[0]} and any(
-                rule.marker in corpus.text(file, 1, corpus.files[file].lines)
-                for file in corpus.files
-                if file.rpartition("/")[0] == scope.file.rpartition("/")[0]
-            ):
+            if rule.file not in (path.name, path.parent.name + path.suffix):
+                continue
+            markers = corpus.snapshot.find(Selection(names=[rule.marker], kinds=["variable"]))
+            if any(PurePosixPath(marker.file).parent == path.parent for marker in markers):
                 yield f"{scope.name} is in {rule.on}, where the framework or a library may read it."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from sleuth.index.frameworks import table_of
+from sleuth.index import frameworks
 from sleuth.index.languages import LANGUAGES, family_of, load
 from sleuth.index.linking.board import Boards, Posts
 from sleuth.index.linking.file_linker import FileLinker
@@ -52,7 +52,7 @@ class Shard:
     def _resolver(self, family: str) -> Resolver:
         rules = next(row.rules for name, row in LANGUAGES.items() if family_of(name) == family)
         chosen = load(f"{rules}.rules:RULES") if rules else Rules()
-        return Resolver(self._repository, self._memo, chosen, table_of(family))
+        return Resolver(self._repository, self._memo, chosen, frameworks.table_of(family))
 
     @cached_property
     def _boards(self) -> Boards:
