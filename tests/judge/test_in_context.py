@@ -245,3 +245,18 @@ async def test_the_judge_reads_each_run_once(host):
         host.evidence.runs[id] = Run(id, f"first\n[x2] command_of_{id}", 0, "done")
     _, (request,) = await judged(host, "It ends [x4]. It starts [x2].", rulings)
     assert sorted(re.findall(r"command_of_(x\d)", request)) == ["x1", "x2", "x3", "x4"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "valid"),
+    [
+        ("`add_tax` rounds. I did not check why. [shop/tax.py:11-12]", True),
+        (f"{TAX} It is signed [shop/tax.py:11].", False),
+    ],
+)
+async def test_a_caveat_may_end_a_paragraph_that_shares_its_citations(host, answer, valid):
+    def judge(request):
+        return rulings(request, lambda claim: "supported" if "rounds" in claim else "no_fact")
+
+    judgement, _ = await judged(host, answer, judge)
+    assert judgement.verdict.valid is valid

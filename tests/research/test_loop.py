@@ -143,6 +143,15 @@ def test_a_failed_verdict_buys_one_repair_which_may_look_again(scripted):
     assert (result.answer, result.verdict.valid) == (CLAIM, True)
 
 
+@pytest.mark.parametrize(("old", "calls"), [(" It is cached [ghost.py:3].", 3), ("cashed", 4)])
+def test_a_repair_may_send_only_its_changes(scripted, old, calls):
+    bad = f"<answer>{CLAIM} It is cached [ghost.py:3].</answer>"
+    script = Script(PROGRAM, bad, f"<edit><old>{old}</old><new></new></edit>", ANSWER)
+    result = scripted(script).ask(QUESTION)
+    assert (result.answer, result.verdict.valid, len(script.requests)) == (CLAIM, True, calls)
+    assert ("did not stand exactly once" in script.requests[-1][-1]) is (calls == 4)
+
+
 def test_what_still_fails_after_the_repair_is_marked(scripted):
     bad = f"<answer>{CLAIM} It is cached [ghost.py:3].</answer>"
     script = Script(PROGRAM, bad, bad)

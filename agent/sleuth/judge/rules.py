@@ -84,9 +84,9 @@ def false_total(statement: Statement, evidence: Evidence) -> str | None:
 
 
 def _must_be_a_fact(statement: Statement) -> bool:
-    """It cites something, or tells the reader of an endpoint or a flag."""
+    """It has citations of its own, or tells the reader of an endpoint or a flag."""
     prose = prose_of(statement)
     if (FLAG.search(prose) or ENDPOINT.search(prose)) and not DENIAL.search(prose):
         return not statement.is_heading
     introduces = statement.is_heading or prose.rstrip(" .").endswith(":")
-    return not statement.borrowed and not introduces
+    return not (statement.borrowed or statement.lends or introduces)

@@ -36,6 +36,8 @@ class Statement:
     """It cites nothing itself."""
     context: str = ""
     """The header of its table, or the lead-in of its list."""
+    lends: bool = False
+    """Its citations are its paragraph's too, and so may be meant for another sentence."""
     is_header: bool = False
     """It is the first row of a table. Only one that holds a citation is a statement."""
 
@@ -89,7 +91,9 @@ def split_statements(answer: str, references: list[Reference]) -> list[Statement
             start = end - len(answer[start:end].lstrip())
             own = tuple(each for each in references if start <= each.start < end)
             is_header = any(header.start() <= start < header.end() for header in headers)
-            block.append(Statement(answer[start:end], start, end, own, not own, context, is_header))
+            block.append(
+                Statement(answer[start:end], start, end, own, not own, context, is_header=is_header)
+            )
         statements += _sharing(block, lead_in)
         if masked[block_start:block_end].rstrip(f" *.{_CITED}").endswith(":") or (
             block[-1].is_heading and block[-1].references
@@ -114,7 +118,12 @@ def _sharing(block: list[Statement], lead_in: Statement | None) -> Iterator[Stat
     for at, statement in enumerate(block):
         near = [*block[at:], *reversed(block[:at]), *filter(None, [lead_in])]
         shared = next((each.references for each in near if each.references), ())
-        yield statement if statement.is_general else replace(statement, references=shared)
+        lends = bool(statement.references and at and not block[at - 1].references)
+        yield (
+            statement
+            if statement.is_general
+            else replace(statement, references=shared, lends=lends)
+        )
 
 
 def _with_its_list(statements: list[Statement], at: int, answer: str) -> Statement:

@@ -234,6 +234,8 @@ class Research:
 
     def _answer_in(self, reply: Parsed, must_answer: bool) -> str | None:
         """Untagged prose counts where nothing else could be meant."""
+        if reply.edits:
+            return reply.edited(self._found.draft.text or "")
         uses_tools = (
             self._background.approach.mode == "tools" and self._dialogue.finish == "complete"
         )

@@ -20,11 +20,12 @@ Quality = Literal["excellent", "good", "insufficient", "irrelevant"]
 NextAction = Literal["search", "expand", "refine", "complete"]
 
 _OPENING = re.compile(
-    r"<(analysis|parts|code|answer|ask|think|thinking|results)(?:\s[^<>\n]*)?>"
+    r"<(analysis|parts|code|answer|edit|ask|think|thinking|results)(?:\s[^<>\n]*)?>"
     r"|^[ \t]*```(?:python3?|py)?[ \t]*\n",
     re.MULTILINE | re.IGNORECASE,
 )
-_BODY_AFTER_ANALYSIS = re.compile(r"<(?:code|answer|ask)>", re.IGNORECASE)
+_BODY_AFTER_ANALYSIS = re.compile(r"<(?:code|answer|edit|ask)>", re.IGNORECASE)
+_EDIT = re.compile(r"<old>(.*?)</old>\s*<new>(.*?)</new>", re.DOTALL)
 _CODE_END = re.compile(r"</code\s*>", re.IGNORECASE)
 _FENCE_END = re.compile(r"^[ \t]*```", re.MULTILINE)
 _WRAPPED = re.compile(r"\s*(?:```\w*[ \t]*\n(.*?)\s*```|<!\[CDATA\[(.*)\]\]>)\s*", re.DOTALL)
@@ -49,6 +50,8 @@ class Parsed:
     analysis: Analysis | None = None
     code: str | None = None
     answer: str | None = None
+    edits: list[tuple[str, str]] = field(default_factory=list)
+    """In a repair, parts of the answer with the text that replaces each."""
     ask: AskBack | None = None
     parts: list[str] = field(default_factory=list)
     """The model's own list of what the question asks."""
@@ -61,6 +64,14 @@ class Parsed:
     def complete(self) -> bool:
         return self.analysis is not None and self.analysis.next_action == "complete"
 
+    def edited(self, answer: str) -> str | None:
+        """None unless each edit names exactly one place."""
+        for old, new in self.edits:
+            if answer.count(old.strip()) != 1:
+                return None
+            answer = answer.replace(old.strip(), new.strip())
+        return answer.strip() or None
+
 
 def parse_reply(reply: str, *, cut: bool = False) -> Parsed:
     """The first program or answer counts. `cut` says that the reply may end early."""
@@ -72,6 +83,9 @@ def parse_reply(reply: str, *, cut: bool = False) -> Parsed:
         if tag == "answer":
             parsed.answer, closed = _answer(rest)
             parsed.cut = cut and not closed
+            return parsed
+        if tag == "edit" and not cut and "<answer>" not in rest and (edits := _EDIT.findall(rest)):
+            parsed.edits = edits
             return parsed
         if tag == "ask" and not cut:
             parsed.ask = _ask(rest.partition("</ask>")[0])
