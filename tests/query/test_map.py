@@ -10,11 +10,13 @@ from markdown_it import MarkdownIt
 from sleuth import Sleuth
 from sleuth.errors import NotFound
 from sleuth.query import plans
-from sleuth.query.map.model import holds
+from sleuth.query.map.links import choose_drawn
+from sleuth.query.map.model import Link, holds
 from sleuth.query.map.partition import MAX_COMPONENTS, partition
 from sleuth.query.overview import map_fields
 from sleuth.query.render.blocks import summarise
 
+PLACE = {"name": "f", "file": "a.py", "line": 1}
 SHOP = {
     "README.md": "# Shop\n\nIt sells things.\n",
     "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["django", "flask", "celery"]\n',
@@ -183,3 +185,21 @@ def test_a_program_reads_the_components(shop):
     code = "o = rag.overview()\nprint(sorted(c['path'] for c in o.components), o.models[0]['name'])"
     report = Sleuth(shop, sandbox="monty").query(code)
     assert report.output == "['api', 'billing', 'main.py', 'store'] Order"
+
+
+def test_the_diagram_joins_islands_and_leaves_out_echoes():
+    counts = {"ab": 90, "ba": 9, "ac": 80, "ax": 1, "xy": 50, "ar": 500, "br": 400}
+    links = [
+        Link(source=s, target=t, count=n, strength="medium" if n > 1 else "weak", **PLACE)
+        for (s, t), n in sorted(counts.items(), key=lambda item: -item[1])
+    ]
+    choose_drawn(links, {"r"})
+    drawn = {link.source + link.target for link in links if link.drawn}
+    assert drawn == {"ab", "ac", "ax", "xy", "ar"}
+
+
+@pytest.mark.parametrize(("lines", "expected"), [(1, ["core"]), (9, ["scripts", "core"])])
+def test_scripts_are_tooling_unless_they_are_most_of_the_code(tmp_path, lines, expected):
+    sources = {"core/a.py": "x = 1\n" * 4, "core/b.py": "", "scripts/s.py": "y = 1\n" * lines}
+    found = Sleuth(write(tmp_path, sources)).map()
+    assert list(dict.fromkeys(c.path.partition("/")[0] for c in found.components)) == expected

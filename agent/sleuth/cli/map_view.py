@@ -20,7 +20,7 @@ from sleuth.query.map.markdown import (
     sample,
     some,
 )
-from sleuth.query.map.model import CodeMap, Component, Link, Source
+from sleuth.query.map.model import ROOT, CodeMap, Component, Link, Source
 
 _USES = 4
 _ENTRIES = 3
@@ -60,9 +60,11 @@ def map_rows(found: CodeMap, root: Path | None, width: int, height: int | None) 
 
 def print_map(found: CodeMap, root: Path | None, screen: Console) -> None:
     for indent, text in _Paragraphs(found, root).all():
-        for row in text.wrap(screen, screen.width - indent):
+        hanging = 2 if indent else 0
+        for number, row in enumerate(text.wrap(screen, screen.width - indent - hanging)):
             row.rstrip()
-            screen.print(Text.assemble(" " * indent, row), soft_wrap=True)
+            margin = " " * (indent + hanging if number else indent)
+            screen.print(Text.assemble(margin, row), soft_wrap=True)
 
 
 class _Paragraphs:
@@ -103,8 +105,10 @@ class _Paragraphs:
 
     def _component(self, component: Component) -> Iterator[tuple[int, Text]]:
         size = f"  {counted(component.files, 'file')}, {counted(component.lines, 'line')}"
-        before = "rest of " * (component.kind == "rest")
-        yield 2, Text.assemble(before, self._place(component.path), (size, "dim"))
+        name = self._place(component.path)
+        if component.kind == "rest":
+            name = Text(label(component)) if component.path == ROOT else Text("rest of ") + name
+        yield 2, name.append(size, "dim")
         if component.description:
             failure = f" (⚠ {component.status})" if component.status != "supported" else ""
             yield 4, Text.assemble(plain(component.description), (failure, "red"))

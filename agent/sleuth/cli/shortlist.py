@@ -35,7 +35,7 @@ def shortlist_rows(
         notes[-1].truncate(screen.width - 2)
         notes[-1].append(" …")
     room = None if height is None else max(height, _LEAST_HEIGHT) - len(rows) - len(notes) - 1
-    if found.map:
+    if found.map and all(group.role != "entries" for group in found.groups):
         share = room // 2 if room and found.groups else room
         drawn = map_rows(found.map, root, screen.width, share)
         rows += drawn

@@ -1,11 +1,14 @@
 """Opens a question about the repository as a whole with its map, which no search could find."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from sleuth.query import plans
 from sleuth.query.host import QueryHost
 from sleuth.query.render.page import Showing
-from sleuth.query.rows import Overview
+from sleuth.query.rows import EntryPoint, Overview, Row
 from sleuth.store.protocol import Selection
 from sleuth.words import STOP_WORDS, words
 
@@ -49,8 +52,7 @@ def show_orientation(host: QueryHost, question: str) -> bool:
     host.show(Showing(receipt.rows, [receipt]))
     if wants_entries:
         entries = host.look_up(plans.Entries())
-        step = max(1, len(entries.rows) // _ENTRIES)
-        host.show(Showing(entries.rows[::step][:_ENTRIES], [entries]))
+        host.show(Showing(_varied(entries.rows, host), [entries]))
     [overview] = receipt.rows
     assert isinstance(overview, Overview)
     found = overview.maps[""]
@@ -67,3 +69,14 @@ def show_orientation(host: QueryHost, question: str) -> bool:
             read = host.look_up(plans.Read(file=path, start=start, end=start + length - 1))
             host.show(Showing(read.rows, [read]))
     return bool(found.components)
+
+
+def _varied(rows: Sequence[Row], host: QueryHost) -> list[EntryPoint]:
+    """A few of each kind in turn, the commonest kind first, and none that a test registers."""
+    by_kind: defaultdict[str, list[EntryPoint]] = defaultdict(list)
+    for row in rows:
+        if isinstance(row, EntryPoint) and not host.corpus.files[row.entry.file].is_test:
+            by_kind[row.entry.kind].append(row)
+    kinds = sorted(by_kind.values(), key=len, reverse=True)
+    spread = (each[:: max(1, len(each) * len(kinds) // _ENTRIES)] for each in kinds)
+    return [row for turn in zip_longest(*spread) for row in turn if row][:_ENTRIES]

@@ -239,10 +239,10 @@ class _Maker:
         )
 
     def _telling(self, file: str, span: range) -> list[int]:
-        """The lines that hold the most of the question's words."""
+        """The lines that hold the most of the question's words. One of several says too little."""
         texts = self._corpus.lines(file)[span.start - 1 : span.stop - 1]
         held = [len(self._stems & {word[:_STEM_CHARS] for word in words(t)}) for t in texts]
-        best = max([1, *held])
+        best = max([min(2, len(self._stems)) or 1, *held])
         return [span[at] for at, count in enumerate(held) if count == best][:_MARKED_LINES]
 
     def _missing(self) -> Iterator[Missing]:

@@ -77,7 +77,8 @@ class _Survey:
 
     def result(self, name: str) -> CodeMap:
         links = links_between(self._uses, self._owners)
-        choose_drawn(links)
+        components = self._components()
+        choose_drawn(links, {each.path for each in components if each.kind == "rest"})
         models, found = data_models(self._snapshot, self._files, self._users)
         libraries, imported = main_libraries(self._snapshot, self._files)
         notes = [] if self._files else ["The index has no files, so there is nothing to map."]
@@ -87,7 +88,7 @@ class _Survey:
             files=len(self._files),
             lines=sum(file.lines for file in self._files.values()),
             languages=dict(Counter(f.language for f in self._files.values()).most_common()),
-            components=self._components(),
+            components=components,
             links=links,
             neighbours=self._neighbours(),
             entries=self._entries,

@@ -4,8 +4,9 @@ import re
 
 from sleuth.query.map.model import ROOT, CodeMap, Component
 
+_NAMED = 6
 _ARROWS = {"strong": "==>", "medium": "-->", "weak": "-.->"}
-_UNSAFE = re.compile(r"[^\w ./(),+-]|(?<![^\W_])_|_(?![^\W_])|^\d(?=\d*[.)])|^[+-]")
+_UNSAFE = re.compile(r"[^\w ./(),+…-]|(?<![^\W_])_|_(?![^\W_])|^\d(?=\d*[.)])|^[+-]")
 """Mermaid reads a label as HTML and as Markdown, in which `__x__` is bold and `1.` is a list."""
 
 
@@ -15,12 +16,23 @@ def label(component: Component) -> str:
     return "other files" if component.path == ROOT else f"rest of {component.name}"
 
 
+def _rows(component: Component) -> list[str]:
+    """A rest names its folders, which would otherwise be nowhere in the picture."""
+    folders = [name.removesuffix("/") for name in component.also if name.endswith("/")]
+    held = ", ".join(folders[:_NAMED]) + ", …" * (len(folders) > _NAMED)
+    return [label(component), f"({held})"] if held else [label(component)]
+
+
+def _entity(match: re.Match[str]) -> str:
+    return f"#{ord(match[0])};"
+
+
 def as_mermaid(found: CodeMap) -> str:
     """Nodes are numbered, since a folder may be called `end` or `graph`."""
     nodes = {component.path: f"c{n}" for n, component in enumerate(found.components, 1)}
     lines = ["flowchart TD"]
     for component in found.components:
-        text = _UNSAFE.sub(lambda match: f"#{ord(match[0])};", label(component))
+        text = "<br>".join(_UNSAFE.sub(_entity, row) for row in _rows(component))
         shape = f'(["{text}"])' if component.entries else f'["{text}"]'
         lines.append(f"    {nodes[component.path]}{shape}")
     lines += [

@@ -1,7 +1,7 @@
 """What each component uses of the others, and which of those links a diagram shows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sleuth.query.map.model import Link
 from sleuth.store.protocol import FileUse
@@ -10,6 +10,8 @@ _STRONG, _MEDIUM = 0.25, 0.05
 """Shares of all that a component uses of the others."""
 _STRONG_USES, _MEDIUM_USES = 10, 3
 _DRAWN_EACH = 2
+_OUTWEIGHED = 3
+"""A link is not drawn if the one in the other direction is this many times as heavy."""
 
 
 def links_between(uses: Iterable[FileUse], owners: Mapping[str, str]) -> list[Link]:
@@ -25,22 +27,35 @@ def links_between(uses: Iterable[FileUse], owners: Mapping[str, str]) -> list[Li
     return sorted(links, key=lambda link: (-link.count, link.source, link.target))
 
 
-def choose_drawn(links: list[Link]) -> None:
-    """Each component's heaviest links, and the heaviest into one that would have no arrow.
+def choose_drawn(links: Sequence[Link], rests: Collection[str]) -> None:
+    """With all of them, a diagram of 15 components has some 80 arrows and shows nothing.
 
-    With all of them, a diagram of 15 components has some 80 arrows and shows nothing.
+    It gets each component's heaviest links, one into each that would have none, and whatever joins
+    its islands. A rest is a mixture that everything uses, so its links come last.
     """
+    counts = {(link.source, link.target): link.count for link in links}
+    telling = [
+        link
+        for link in links
+        if link.source not in rests and link.target not in rests
+        if link.count * _OUTWEIGHED > counts.get((link.target, link.source), 0)
+    ]
     drawn: Counter[str] = Counter()
-    for link in links:
-        is_first = not drawn[link.source]
-        if is_first or (drawn[link.source] < _DRAWN_EACH and link.strength != "weak"):
+    for link in telling:
+        if drawn[link.source] < (1 if link.strength == "weak" else _DRAWN_EACH):
             link.drawn = True
             drawn[link.source] += 1
     reached = {link.target for link in links if link.drawn}
-    for link in links:
-        if link.target not in reached and (link.strength != "weak" or not drawn[link.target]):
+    for link in telling:
+        if link.target not in reached and link.strength != "weak":
             link.drawn = True
             reached.add(link.target)
+    islands = {path: {path} for pair in counts for path in pair}
+    for link in [*(link for link in links if link.drawn), *telling, *links]:
+        if link.target not in islands[link.source]:
+            link.drawn = True
+            joined = islands[link.source] | islands[link.target]
+            islands.update(dict.fromkeys(joined, joined))
 
 
 def name_of(use: FileUse) -> str:

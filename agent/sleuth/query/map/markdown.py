@@ -132,7 +132,9 @@ class _Document:
         size = f"{counted(component.lines, 'line')} of {component.language}"
         if component.kind != "file":
             size = f"{counted(component.files, 'file')}, {size}"
-        lines = [f"**{'The rest of ' * (component.kind == 'rest')}{title}** ({size})."]
+        if component.kind == "rest":
+            title = "Other files" if component.path == ROOT else f"The rest of {title}"
+        lines = [f"**{title}** ({size})."]
         if component.description:
             cited = [*map(self._source, component.sources)]
             lines[0] += f" {_prose(component.description)}"

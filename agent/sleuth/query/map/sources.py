@@ -24,7 +24,10 @@ _ASIDES: dict[Reason, re.Pattern[str]] = {
         r"(?:^|/)(?:[Mm]igrations?(?:/versions)?|alembic/versions|db/migrate)/[\da-f]{4}"
         r"|(?:^|/)(?:migrations|alembic)/versions/|(?:^|/)locales?/"
     ),
-    "tooling": re.compile(r"(?:^|/)\.[^/]|\.config\.[cm]?[jt]s$|\.gradle\.kts$|\.gemspec$"),
+    "tooling": re.compile(
+        r"(?:^|/)\.[^/]|\.config\.[cm]?[jt]s$|\.gradle\.kts$|\.gemspec$"
+        r"|^(?:scripts|evals?|hack|ci|docker|packaging)/"
+    ),
 }
 
 
@@ -38,11 +41,18 @@ def choose_sources(files: Iterable[File], inside: str) -> tuple[list[File], Coun
     for file in files:
         if holds(inside, file.path):
             by_reason.setdefault(_reason(file, inside), []).append(file)
+    if _lines(by_reason.get("tooling", [])) > _lines(by_reason.get(None, [])) > 0:
+        # In a repository of scripts, they are the product.
+        by_reason.setdefault(None, []).extend(by_reason.pop("tooling"))
     best = min(
         by_reason, key=lambda r: (bool(r), r == "documents", -len(by_reason[r])), default=None
     )
     chosen = by_reason.pop(best, [])
     return chosen, Counter({reason: len(files) for reason, files in by_reason.items() if reason})
+
+
+def _lines(files: Iterable[File]) -> int:
+    return sum(file.lines for file in files)
 
 
 def _reason(file: File, inside: str) -> Reason | None:
