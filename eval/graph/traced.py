@@ -96,6 +96,8 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=0, help="judge tests() on so many functions")
     arguments = parser.parse_args()
     trace = json.loads(arguments.trace.read_text())
+    if not trace["calls"]:
+        parser.error(f"{arguments.trace} holds no call: did the tests run?")
     with TemporaryDirectory() as home:
         Sleuth(arguments.checkout, home=Path(home)).index()
         folder = next(Path(home).rglob("????????????????.sqlite")).parent

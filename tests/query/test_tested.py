@@ -17,8 +17,12 @@ class Circle(Shape):
     def area(self): ...
 class Square(Shape):
     def area(self): ...
+class Star(Shape):
+    def area(self): ...
+def wire(): Star()
 def measure(shape: Shape): shape.area()
-class Encoder(json.JSONEncoder):
+class Middle(json.JSONEncoder): ...
+class Encoder(Middle):
     def default(self, value): deep()
 JOBS = [listed]
 def checked(f):
@@ -71,6 +75,12 @@ def test_each_function_has_just_the_tests_that_can_run_it(host):
         "reset": ["cart.starts empty"],
     }
     assert {name: names(scopes(host, named(name), step("tests"))) for name in expected} == expected
+
+
+def test_a_zero_names_a_test_that_only_a_condition_kept_out(host):
+    receipt = scopes(host, named("Star.area"), step("tests"))
+    assert names(receipt) == []
+    assert "such as test_circle would reach it through an override" in str(receipt)
 
 
 def test_a_shared_wrapper_joins_no_caller_to_another_function(host):

@@ -165,17 +165,30 @@ class Steps:
         """Those that a base from outside or the language may call."""
         owners = {m.id: self.scopes[m.parent_id] for m in methods if m.parent_id in self.scopes}
         classes = {owner for owner in owners.values() if owner.kind in CLASS_KINDS}
-        extending = {cls for cls in classes if cls.base_names and self._extends_outside(cls)}
+        extending = self._extending_outside(classes)
         return [
             method
             for method in methods
             if owners.get(method.id) in classes and method.name not in _SELDOM_RUN
-            if owners[method.id] in extending or is_called_implicitly(method)
+            if method.parent_id in extending or is_called_implicitly(method)
         ]
 
-    def _extends_outside(self, cls: Scope) -> bool:
-        bases = Walk(self._snapshot, RELATIONS["bases"], self._clock).reach([cls], MAX_DEPTH)
-        return any(is_external(b.scope) and b.scope.name not in HARMLESS_BASES for b in bases)
+    def _extending_outside(self, classes: set[Scope]) -> set[str]:
+        """The ids of those of the classes, and of their ancestors, that have a library's base."""
+        walk = Walk(self._snapshot, RELATIONS["bases"], self._clock)
+        near = {cls.id: cls for cls in classes if cls.base_names}
+        derived: dict[str, list[str]] = defaultdict(list)
+        found = []
+        while near:
+            links = walk.links(near)
+            near = {b.id: b for _, b in links if b.id not in derived and not is_external(b)}
+            for edge, base in links:
+                derived[base.id].append(edge.source)
+                if is_external(base) and base.name not in HARMLESS_BASES:
+                    found.append(edge.source)
+        for id in found:  # it grows
+            found += derived.pop(id, ())
+        return set(found)
 
     def usable(self, node: Node) -> list[Step]:
         """A wrapper calls all that it wraps, but a call of one of them reaches only that one."""
@@ -186,7 +199,7 @@ class Steps:
         ]
 
     def reached_by(self, bits: dict[Node, int]) -> dict[Node, int]:
-        """For each condition, the tests that meet it. All do where it was not fully explored."""
+        """For each node, the tests that get to it."""
         onward: dict[Node, list[tuple[Node, Step]]] = defaultdict(list)
         for node in self.into:
             for step in self.usable(node):

@@ -31,7 +31,14 @@ def tests_reaching(
         notes.cut("The walk was cut at the host's limit, so there are more.")
     if graph.is_cut:
         notes.append("It was not checked whether a test uses the class of an override on its way.")
-    found, beyond = _nearest(graph, start, tests, clock)
+    bits: dict[Node, int] = {("runs", test.id): 1 << n for n, test in enumerate(tests)}
+    meeting = graph.reached_by(bits) if tests and not graph.is_cut else None
+    found, beyond = _nearest(graph, start, bits, meeting, clock)
+    if not found and meeting and (unmet := _nearest(graph, start, bits, None, clock)[0]):
+        notes.append(
+            f"Tests such as {local_name(unmet[0].scope)} would reach it through an override or a "
+            "callback, but are not seen to use its class or to pass it."
+        )
     if beyond or graph.has_more:
         notes.append(f"Tests over {FURTHER} hops further than the nearest are left out.")
     subjects = {word for scope in start for word in _subject(scope)}
@@ -47,11 +54,16 @@ class _Way(NamedTuple):
 
 
 def _nearest(
-    graph: Steps, start: Sequence[Scope], tests: list[Scope], clock: Deadline
+    graph: Steps,
+    start: Sequence[Scope],
+    bits: dict[Node, int],
+    meeting: dict[Node, int] | None,
+    clock: Deadline,
 ) -> tuple[list[Found], bool]:
-    """Each test with its first hop, and whether there is a way up beyond them."""
-    bits: dict[Node, int] = {("runs", test.id): 1 << n for n, test in enumerate(tests)}
-    meeting = graph.reached_by(bits) if tests and not graph.is_cut else None
+    """Each test with its first hop, and whether there is a way up beyond them.
+
+    `meeting` has the tests that get to each node. Without it, no condition is checked.
+    """
     seen: dict[Node, int] = defaultdict(int)
     found: dict[str, Found] = {}
     level: list[tuple[Node, _Way]] = [

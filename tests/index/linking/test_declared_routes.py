@@ -168,3 +168,10 @@ def test_after_any_damage_an_update_equals_a_cold_build(files):
         project.update({path: texts[path]})
         assert project.links == Project(texts).links
         assert project.dangling() == []
+
+
+def test_a_spec_may_still_have_its_own_post():
+    spec = 'describe("a") do\n  let(:post) { 1 }\n  it("b") { post }\nend'
+    assert Project({"spec/a_spec.rb": spec}).targets("spec/a_spec.rb::a.b") == {
+        "spec/a_spec.rb::a.post"
+    }

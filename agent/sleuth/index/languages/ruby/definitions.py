@@ -305,7 +305,7 @@ class RubyWalker(Expressions):
         is_many = "many" in kind
         if chosen := _CLASS_NAME.search(written):
             outer, _, last = chosen[1].removeprefix("::").rpartition("::")
-        elif "polymorphic" in written or "source" in written:
+        elif re.search(r"\b(?:polymorphic|source)(?::| *=>)", written):
             return
         else:
             outer, last = "", camelized(singular(name) if is_many else name)

@@ -185,8 +185,6 @@ class Expressions(PackageSearch):
         is_given = name in _KERNEL or (self.is_test and _ASSERTION.fullmatch(name))
         if name in _OBJECT or (is_bare and is_given and name not in self._defined):
             return f.EXTERNAL
-        if is_bare and self.is_test and name in _REQUESTS and name not in self._defined:
-            return self.add(f.Imported(f.FIXTURES, name))
         receiver = self.context.receiver if is_bare else receiver
         if receiver is None or (is_bare and name in self.definitions[0].members):
             return self.add(f.Free(self.current, name))
@@ -223,6 +221,8 @@ class Expressions(PackageSearch):
         if block := node.child_by_field_name("block"):
             with self._route(node, name, given):
                 self._block(block, name, written, receiver)
+        elif name in _REQUESTS and self.is_test and not written and arguments:
+            self._request(name, arguments[0], line_of(node))
         if name in ("raise", "fail") and arguments and given[0].type != "call":
             self.call(self.attribute(arguments[0], f.INIT), (), line_of(node), f.CALLS_IMPLICITLY)
             return f.NOTHING
@@ -240,6 +240,11 @@ class Expressions(PackageSearch):
             self.user = self.define(f.FUNCTION, name, line_of(node), outline)
         yield
         self.user = user
+
+    def _request(self, name: str, path: int, line: int) -> None:
+        """A test's `get "/a"` may be the test runner's, whatever else has that name."""
+        if type(self.expressions[path]) is f.String:
+            self.call(self.add(f.Imported(f.FIXTURES, name)), [path], line)
 
     def symbol(self, node: Node) -> str:
         """The text of `:a` or of a plain string; otherwise empty."""

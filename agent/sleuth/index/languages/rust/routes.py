@@ -4,6 +4,7 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.routes import COMPUTED, Declared, declare
+from sleuth.index.languages.rust.standard import ITEM
 from sleuth.index.languages.walker import Walker, line_of, parts
 
 _VERBS = {
@@ -34,7 +35,8 @@ class AxumRouters:
 
     def reassigned(self, before: dict[str, int], after: dict[str, int]) -> dict[str, int]:
         """The routers that a block has added to, which outlast it."""
-        return {n: after[n] for n in before if before[n] in self._consumed and self.holds(after[n])}
+        taken = (name for name, value in before.items() if value in self._consumed)
+        return {name: after[name] for name in taken if name in after and self.holds(after[name])}
 
     def called(self, function: str, call: Node, value: int) -> None:
         """`value` is the result of a call of the function of that name, or else of a method."""
@@ -47,6 +49,8 @@ class AxumRouters:
             if not function and isinstance(method, f.Attribute):
                 name, receiver = method.name, method.of
             routes = self._made(name, receiver, made.arguments, nodes, line)
+            if len(routes) > _MAX_ROUTES:
+                self._walker.problem = f"a router near line {line} has too many routes to list"
             if routes:
                 self._routers[value] = routes[:_MAX_ROUTES]
 
@@ -111,6 +115,8 @@ class AxumRouters:
     def _take(self, value: int, line: int, may_be_function: bool = True) -> _Routes:
         """The routes of a value that goes into another router."""
         node = self._walker.expressions[value]
+        while isinstance(node, f.Attribute) and node.name == ITEM:  # after `?` or `.await`
+            value, node = node.of, self._walker.expressions[node.of]
         if value in self._routers:
             self._consumed.add(value)
             return self._routers[value]
@@ -119,8 +125,6 @@ class AxumRouters:
                 r for option in node.options for r in self._take(option, line, may_be_function)
             )
             return tuple(dict.fromkeys(routes))
-        if isinstance(node, f.Attribute) and node.name.startswith("<"):  # `?` or `.await`
-            return self._take(node.of, line, may_be_function)
         if isinstance(node, f.Call) and may_be_function:
             return (Declared(line, "/", (), node.callee),)
         return ()
