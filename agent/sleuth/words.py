@@ -14,7 +14,9 @@ _OTHER_PART = re.compile(f"([{_UNSPACED}]+)|([^_{_UNSPACED}]+)")
 _THAI_MARKS = re.compile("[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]")
 _OPTIONAL_MARKS = re.compile("[\u00ad\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f]")
 """The soft hyphen, and the vowels that Hebrew and Arabic seldom write."""
-_OPTIONAL_ACCENTS = str.maketrans("ёάέήίόύώ", "еαεηιουω")
+_ACCENTED = "ёάέήίόύώ"
+_OPTIONAL_ACCENT = re.compile(f"[{_ACCENTED}]")
+_WITHOUT_ACCENTS = str.maketrans(_ACCENTED, "еαεηιουω")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _QUOTED = re.compile(r"`([^`\n]+)`")
 _LETTER = "A-Za-z_$\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0386-\u0481"
@@ -46,7 +48,8 @@ def normalised(text: str) -> str:
 
 def folded(word: str) -> str:
     """In lower case, and without the accents that writers of Russian and Greek may leave out."""
-    return word.casefold().translate(_OPTIONAL_ACCENTS)
+    word = word.casefold()
+    return word.translate(_WITHOUT_ACCENTS) if _OPTIONAL_ACCENT.search(word) else word
 
 
 def is_unspaced(word: str) -> bool:

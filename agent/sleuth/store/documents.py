@@ -78,6 +78,7 @@ def _new_terms(chunk: bytes) -> str:
             return f"{' '.join(parts)} {whole}" if len(parts) > 1 else whole
         if text.isdigit():
             return text
+        return text.lower() if text.isalpha() and text[1:].islower() else terms(text)
     word = normalised(text)
     is_one_word = word.isalpha() and word[1:].islower() and not is_unspaced(word)
     return folded(word) if is_one_word else terms(text)

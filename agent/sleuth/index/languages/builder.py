@@ -87,11 +87,14 @@ class FactBuilder:
         return self.add(f.Either(tuple(flat)[-MAX_OPTIONS:]))
 
     def attribute(self, of: int, name: str) -> int:
-        of = self.as_plain(of)
+        if type(held := self.expressions[of]) is f.String:
+            of = held.value
         return f.EXTERNAL if of == f.EXTERNAL else self.add(f.Attribute(of, name))
 
     def joined(self, *parts: str | int, value: int = f.EXTERNAL) -> int:
         """A string made of these parts. Prose is not kept, since it is no path and no key."""
+        if len(parts) == 1 and type(text := parts[0]) is str:
+            return self.add(f.String(parts, value)) if _KEY_LIKE.fullmatch(text) else value
         literal = "".join(part for part in parts if isinstance(part, str))
         is_unknown = all(isinstance(part, int) and part <= f.NOTHING for part in parts)
         if is_unknown or len(parts) > MAX_OPTIONS or not _KEY_LIKE.fullmatch(literal):
@@ -120,13 +123,13 @@ class FactBuilder:
 
     def collection(self, shape: f.Shape, items: Iterable[int], keys: Iterable[int] = ()) -> int:
         items = tuple(items)
-        if all(item <= f.NOTHING for item in items):
+        if not items or max(items) <= f.NOTHING:
             return self.add(f.Collection(shape))
         return self.add(f.Collection(shape, items, tuple(keys)))
 
     def sequence(self, items: list[int]) -> int:
         """A list or a tuple whose items are known by position."""
-        return self.collection("list", items, (self.key(str(n)) for n in range(len(items))))
+        return self.collection("list", items, map(self.key, map(str, range(len(items)))))
 
     def key(self, text: str) -> int:
         return self.add(f.Text(text))

@@ -186,10 +186,14 @@ class Walker(FactBuilder):
         stack = nodes[::-1]
         while stack:
             node = stack.pop()
-            if handler := handlers.get(node.type):
-                self.nested(handler, node)
+            if (handler := handlers.get(node.type)) is None:
+                stack += reversed(node.named_children)
+            elif self.depth < MAX_DEPTH:
+                self.depth += 1
+                handler(self, node)
+                self.depth -= 1
             else:
-                stack += node.named_children[::-1]
+                self.nested(handler, node)
 
     def field(self, node: Node, name: str) -> int:
         return self.visit(node.child_by_field_name(name))

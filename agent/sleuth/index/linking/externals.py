@@ -1,8 +1,8 @@
 """Names what comes from outside the repository, which the other parts know only as OPAQUE."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct
 
@@ -13,6 +13,11 @@ from sleuth.index.linking.fingerprints import RESULT
 from sleuth.index.linking.part import Part
 from sleuth.index.linking.values import Value, Values
 
+if TYPE_CHECKING:
+    from sleuth.index.linking.resolver import Resolver
+
+_CHAINED = (f.Attribute, f.Call)
+_MAX_SURFACE_DEPTH = 6
 _MAX_FOUND = 6
 _MAX_NAME = 200
 _CONSTRUCTED = re.compile(r"(\b[A-Z]\w*)\(\)")
@@ -55,7 +60,9 @@ def parameter_id(file: str, function: f.Definition, position: int) -> str:
 
 
 def _merged(groups: Iterable[Externals]) -> Externals:
-    found = tuple(external for group in groups for external in group)
+    found: Externals = ()
+    for group in groups:
+        found += group
     return found if len(found) < 2 else tuple(dict.fromkeys(found))[:_MAX_FOUND]
 
 
@@ -70,14 +77,32 @@ def _members(holders: Externals, name: str, of: Value | None = None) -> External
 
 
 class ExternalNames(Part):
-    def _ask(self, *question: Any) -> Externals:
-        return cast(Externals, self.ask(*question))
+    def __init__(self, resolver: "Resolver") -> None:
+        super().__init__(resolver)
+        self._ask = cast(Callable[..., Externals], self.ask)
+        self.surface: dict[int, Externals] = {}
+        """As the resolver's: the members and calls in the current file, which spare the memo."""
+        self._surface_depth = 0
 
     def of(self, file: str, expression: int) -> Externals:
         """The external things that an expression may be."""
-        if expression <= f.NOTHING or type(self.facts[file].expressions[expression]) is f.String:
+        if expression <= f.NOTHING:
             return ()
-        return self._ask(ExternalNames._of, self, file, expression)
+        kind = type(self.facts[file].expressions[expression])
+        if kind is f.String or kind is f.This:
+            return ()
+        resolver = self.resolver
+        if kind not in _CHAINED or resolver.memo.depth or file != resolver.file:
+            return self._ask(ExternalNames._of, self, file, expression)
+        if (found := self.surface.get(expression)) is None:
+            if self._surface_depth == _MAX_SURFACE_DEPTH:
+                return self._ask(ExternalNames._of, self, file, expression)
+            self._surface_depth += 1
+            try:
+                found = self.surface[expression] = self._of(file, expression)
+            finally:
+                self._surface_depth -= 1
+        return found
 
     def of_all(self, file: str, expressions: Iterable[int]) -> Externals:
         return _merged([self.of(file, expression) for expression in expressions])
@@ -157,8 +182,9 @@ class ExternalNames(Part):
 
     def _attribute(self, file: str, expression: int, of: int, name: str) -> Externals:
         values = self.evaluate(file, expression)
-        if any(value.kind < v.FOLDER for value in values):
-            return self._held(values)
+        for value in values:
+            if value.kind < v.FOLDER:
+                return self._held(values)
         receivers = self.concrete(self.evaluate(file, of))
         if name[:1].isupper() and len(receivers) == 1 and receivers[0].kind == v.PACKAGE:
             return (External(name),)  # a class that a build generates into one of our packages

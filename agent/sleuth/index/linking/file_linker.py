@@ -14,8 +14,8 @@ from sleuth.index.linking import values as v
 from sleuth.index.linking.board import REGISTRY, Boards, Handed
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
-from sleuth.index.linking.memo import Reads, TooDeepError, underlying
-from sleuth.index.linking.resolver import Resolver, inflow_read
+from sleuth.index.linking.memo import NO_MARKS, Marks, Reads, TooDeepError, underlying
+from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.rule_linker import RuleLinker
 from sleuth.index.linking.uses import Outcome, Uses
 from sleuth.index.linking.values import Value, Values
@@ -42,8 +42,8 @@ class FileLinker:
         """Each with the classes through which an override may answer it."""
         self._sites: dict[Site, None] = {}
         self._imports: list[Import] = []
-        self._open: list[tuple[int, str, int, int]] = []
-        """The uses that depend on what is passed to a parameter of this file."""
+        self._open: dict[tuple[int, str, int, int], Marks] = {}
+        """The uses that depend on what is passed to this file's parameters, and to which."""
 
     def first_pass(self) -> None:
         resolver, path = self.resolver, self.path
@@ -66,23 +66,22 @@ class FileLinker:
         """Gives how and which expression of each use that surely stays in the repository."""
         path = self.path
         plain = set()
-        reads, varies = self.resolver.memo.reads, inflow_read(path)
+        memo = self.resolver.memo
         ids = [path, *(f"{path}::{definition.key}" for definition in facts.definitions[1:])]
-        outcomes: dict[tuple[int, int], Outcome] = {}
+        outcomes: dict[tuple[int, int], tuple[Outcome, Marks]] = {}
         for how, user, expression, line in uses:
-            outcome = outcomes.get((how, expression))
-            if outcome is None:
-                outcome = self.uses.outcome(how, expression)
-                if varies in reads:
-                    reads.remove(varies)
-                    self._open.append((how, ids[user], expression, line))
-                else:
-                    outcomes[how, expression] = outcome
+            use = how, expression
+            if (known := outcomes.get(use)) is None:
+                memo.marks = NO_MARKS
+                known = outcomes[use] = self.uses.outcome(how, expression), memo.marks
+            outcome, marks = known
+            if path in marks:
+                self._open[how, ids[user], expression, line] = marks
             targets, name, is_resolved = outcome
             if targets:
-                self._add_edges(outcome, ids[user], line, (how, expression))
+                self._add_edges(outcome, ids[user], line, use)
                 if how != f.CALLS or expression not in self.uses.through_variables:
-                    plain.add((how, expression))
+                    plain.add(use)
                 for file, function in (
                     self.uses.handed.get(expression, ()) if how == f.CALLS else ()
                 ):
@@ -94,8 +93,12 @@ class FileLinker:
     def _add_edges(self, outcome: Outcome, source: str, line: int, use: tuple[int, int]) -> None:
         misfits = self.uses.misfits if use[0] == f.CALLS else ()
         for kind, target, member in outcome[0]:
-            fits = (use[1], target) not in misfits
-            self._add(Edge(kind, source, target, line, fits=fits), member)
+            if misfits and (use[1], target) in misfits:
+                self._add(Edge(kind, source, target, line, fits=False), member)
+            elif member is None:
+                self._edges.setdefault(Edge(kind, source, target, line), ())
+            else:
+                self._add(Edge(kind, source, target, line), member)
 
     def _add(self, edge: Edge, member: Value | None = None) -> None:
         receivers = self._edges.setdefault(edge, ())
@@ -141,12 +144,18 @@ class FileLinker:
         kept: _Kept = {}
         for _ in range(_ROUNDS):
             inflow = {parameter: _usable(values) for parameter, values in passed.items()}
-            if inflow == followed:
+            changed = {(path, p) for p, values in inflow.items() if values != followed.get(p, ())}
+            if not changed:
                 break
             followed = inflow
             resolver.start(path, inflow)
-            for how, source, expression, line in self._open:
+            for use, marks in self._open.items():
+                if marks.isdisjoint(changed):
+                    continue
+                how, source, expression, line = use
+                resolver.memo.marks = NO_MARKS
                 _, name, is_resolved = outcome = self.uses.outcome(how, expression)
+                self._open[use] = resolver.memo.marks
                 if how == f.CALLS and self.uses.calls_parameter(expression):
                     outcome = self._add_callbacks(outcome, source, line, passers)
                 elif how == f.CALLS and passers:

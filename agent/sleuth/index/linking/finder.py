@@ -51,6 +51,8 @@ class PackageFinder(Finder):
 
 def by_distance(paths: list[str], importer: str) -> list[str]:
     """First the paths that share the most folders with the importer; then the shallowest."""
+    if len(paths) < 2:
+        return list(paths)
     folders = importer.split("/")[:-1]
 
     def distance(path: str) -> tuple[int, int, str]:

@@ -8,7 +8,7 @@ An answer points at the answers that it used, and does not copy their reads: in 
 infers much, those copies would be most of the linker's memory.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -20,15 +20,17 @@ Read = tuple[str, ...]
 
 MAX_DEPTH = 60
 """A question takes up to twelve of Python's thousand frames."""
-CYCLE: Read = ("<cycle>",)
-_NO_MARKS: frozenset[Read] = frozenset()
+Marks = frozenset[Hashable]
+"""What keeps an answer from holding everywhere: a cycle, or what is passed to a parameter."""
+NO_MARKS: Marks = frozenset()
+CYCLE = object()
 
 
 class Answer(Struct, eq=False, gc=False):
     values: Values
     reads: "tuple[Read | Answer, ...]"
-    marks: frozenset[Read]
-    """The marks among all that it rests on."""
+    marks: Marks
+    """Its own, and those of all that it rests on."""
     height: int
 
 
@@ -62,21 +64,18 @@ class Memo:
         """What the question now being answered has read."""
         self.shared: dict[tuple[Any, ...], Answer] = {}
         self._private: dict[tuple[Any, ...], Answer] = {}
-        self._varies = CYCLE
-        self._marks = {CYCLE}
+        self.marks = NO_MARKS
+        """Those of the question now being answered."""
+        self._varies: Hashable = CYCLE
         self.depth = 0
         self._deepest = 0
 
-    def start(self, varies: Read = CYCLE) -> None:
-        """Begins a file. No answer that reads `varies` is shared until the next start."""
+    def start(self, varies: Hashable = CYCLE) -> None:
+        """Begins a file. No answer with the mark `varies` is shared until the next start."""
         self.reads = set()
+        self.marks = NO_MARKS
         self._private = {}
         self._varies = varies
-
-    def mark(self, read: Read) -> None:
-        """Notes a read that also shows in the `reads` of every question that rests on this one."""
-        self._marks.add(read)
-        self.reads.add(read)
 
     def ask(self, *question: Any) -> Values:
         """The result of calling the first argument with the rest."""
@@ -87,7 +86,7 @@ class Memo:
                 return self._answer(question)
         self.reads.add(answer)
         if answer.marks:
-            self.reads |= answer.marks
+            self.marks |= answer.marks
         height = answer.height + self.depth
         if height > self._deepest:
             self._deepest = height
@@ -102,6 +101,7 @@ class Memo:
         private = self._private
         private[question] = _UNFINISHED
         reads = self.reads = set()
+        outer_marks, self.marks = self.marks, NO_MARKS
         self.depth = self._deepest = depth + 1
         compute: Callable[..., Values] = question[0]
         try:
@@ -113,16 +113,16 @@ class Memo:
             del private[question]
             self.reads = outer
             self.depth = depth
+            marks = self.marks
+            if outer_marks:
+                self.marks = marks | outer_marks if marks else outer_marks
         reached = self._deepest
         if deepest > reached:
             self._deepest = deepest
-        answer = Answer(values, tuple(reads), _NO_MARKS, reached - depth)
+        answer = Answer(values, tuple(reads), marks, reached - depth)
         outer.add(answer)
-        store = self.shared
-        if not self._marks.isdisjoint(reads):
-            answer.marks = marks = frozenset(self._marks & reads)
-            outer |= marks
-            if CYCLE in marks or self._varies in marks:
-                store = private
-        store[question] = answer
+        if marks and (CYCLE in marks or self._varies in marks):
+            private[question] = answer
+        else:
+            self.shared[question] = answer
         return values

@@ -10,7 +10,7 @@ from sleuth.index.linking.classes import Classes
 from sleuth.index.linking.externals import ExternalNames
 from sleuth.index.linking.finder import Finder, PackageFinder
 from sleuth.index.linking.fingerprints import HEAD, NAMES
-from sleuth.index.linking.memo import Memo, Read
+from sleuth.index.linking.memo import Marks, Memo
 from sleuth.index.linking.names import Names
 from sleuth.index.linking.part import Part
 from sleuth.index.linking.repository import Repository
@@ -39,10 +39,6 @@ class Rules(NamedTuple):
     types: type[Types] = Types
 
 
-def inflow_read(file: str) -> Read:
-    return ("<inflow>", file)
-
-
 class Resolver:
     """Serves the languages that share one set of rules. Their files refer to no others."""
 
@@ -62,10 +58,9 @@ class Resolver:
         self.externals = self.part(ExternalNames)
         self.rule_values = self.part(RuleValues)
         self._inflow: Inflow = {}
-        self._file = ""
-        self._varies = inflow_read("")
-        self._surface: dict[int, tuple[Values, bool]] = {}
-        """Values in the current file, each with whether it may depend on the inflow."""
+        self.file = ""
+        self._surface: dict[int, tuple[Values, Marks]] = {}
+        """Values in the current file, each with at least the marks that it has."""
         self._surface_depth = 0
 
     def part(self, kind: type[P]) -> P:
@@ -76,17 +71,19 @@ class Resolver:
 
     def start(self, file: str, inflow: Inflow | None = None) -> None:
         """Begins a file. Only its own uses see what is passed to its parameters."""
-        self._inflow, self._file, self._varies = inflow or {}, file, inflow_read(file)
+        self._inflow, self.file = inflow or {}, file
         self._surface = {}
+        self.externals.surface = {}
         if inflow:
-            self.memo.start(self._varies)
+            self.memo.start(file)
         else:
             self.memo.start()
 
     def passed_to(self, file: str, parameter: f.Argument) -> Values:
-        self.memo.mark(inflow_read(file))
+        """Marks the answer with the file, and with the file and the parameter."""
         key = parameter.function, parameter.position
-        return self._inflow.get(key, ()) if file == self._file else ()
+        self.memo.marks |= {file, (file, key)}
+        return self._inflow.get(key, ()) if file == self.file else ()
 
     # Definitions
 
@@ -120,10 +117,10 @@ class Resolver:
         """Variables and parameters are left as they are, as edges may end at them."""
         if expression <= f.NOTHING:
             return _CONSTANTS[expression]
-        on_surface = not self.memo.depth and file == self._file
+        on_surface = not self.memo.depth and file == self.file
         if on_surface and (known := self._surface.get(expression)) is not None:
             if known[1]:
-                self.memo.reads.add(self._varies)
+                self.memo.marks |= known[1]
             return known[0]
         node = self.facts[file].expressions[expression]
         if type(node) is f.Ref:
@@ -150,7 +147,7 @@ class Resolver:
             values = self._evaluate(file, expression)
         finally:
             self._surface_depth -= 1
-        self._surface[expression] = values, self._varies in self.memo.reads
+        self._surface[expression] = values, self.memo.marks
         return values
 
     def _evaluate(self, file: str, expression: int) -> Values:
@@ -193,6 +190,8 @@ class Resolver:
         if len(values) == 1:
             value = values[0]
             return values if value.kind >= v.FUNCTION else self.ask(Resolver._held_by, self, value)
+        if not values:
+            return values
         return union(
             [
                 (value,) if value.kind >= v.FUNCTION else self.ask(Resolver._held_by, self, value)

@@ -7,8 +7,10 @@ files have posted: the routes, and the handlers under each key.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import itemgetter
 from posixpath import basename
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sleuth.graph import Edge, EdgeKind, Entry, EntryKind, ExternalUse
 from sleuth.index import facts as f
@@ -39,7 +41,7 @@ _KINDS: dict[int, EdgeKind] = {
 }
 
 
-class _At(NamedTuple):
+class _At(Struct, frozen=True, gc=False):
     """Where a use stands."""
 
     source: str
@@ -57,7 +59,6 @@ class RuleLinker:
         self._resolver = resolver
         self._table = resolver.table
         self._is_test = resolver.facts[path].is_test
-        self._found: dict[int, Externals] = {}
         self._lines: dict[int, int] = {}
         self._routes = RouteFinder(path, resolver, self._lines)
         self._registered: dict[Registered, None] = {}
@@ -71,7 +72,7 @@ class RuleLinker:
         resolver, path = self._resolver, self._path
         facts = resolver.facts[path]
         ids = [path, *(f"{path}::{definition.key}" for definition in facts.definitions[1:])]
-        uses = sorted(uses, key=lambda use: use[3])
+        uses = sorted(uses, key=itemgetter(3))
         self._lines.update((e, line) for how, _, e, line in reversed(uses) if how == f.CALLS)
         continued = _continued(facts, uses)
         for how, user, expression, line in uses:
@@ -104,17 +105,12 @@ class RuleLinker:
             for rule in self._table.all(shapes.DeclaredRoutes):
                 self._routes.declared(rule, node, at.source, at.line)
         elif how != f.CALLS or not isinstance(node, f.Call):
-            self._note(_KINDS[how], self._externals(expression), at)
+            self._note(_KINDS[how], resolver.externals.of(path, expression), at)
         elif is_plain:
             if node.arguments and self._table.all(shapes.Router):
                 self._routes.pass_routers(node, at.line)
         else:
             self._call(node, at)
-
-    def _externals(self, expression: int) -> Externals:
-        if (found := self._found.get(expression)) is None:
-            found = self._found[expression] = self._resolver.externals.of(self._path, expression)
-        return found
 
     def _note(self, kind: EdgeKind, found: Externals, at: _At) -> None:
         if len(found) > 1 and found[0].owner():
@@ -130,7 +126,7 @@ class RuleLinker:
 
     def _call(self, call: f.Call, at: _At) -> None:
         resolver, path = self._resolver, self._path
-        found = self._externals(call.callee)
+        found = resolver.externals.of(path, call.callee)
         self._note("calls", found, at)
         before = len(self.edges)
         for callee in found:
@@ -286,7 +282,7 @@ class RuleLinker:
         for mark in decorators(resolver, value):
             for rule in self._table.on(mark.callee.name):
                 if getattr(rule, "handler", None) == "decorated":
-                    self._apply(rule, mark, at._replace(source=around))
+                    self._apply(rule, mark, _At(around, at.line))
         if definition.role != f.CLASS or not definition.bases or not definition.flags & f.SCOPE:
             return
         for base in definition.bases:

@@ -15,7 +15,7 @@ from sleuth.index.parsed import Links, Memory
 Linked = tuple[Links, bytes]
 """A file's links, and all that they depend on outside it, packed."""
 
-_MAX_ANSWERS = 150_000
+_MAX_ANSWERS = 300_000
 _MAX_LOADED_FILES = 3_000
 
 

@@ -19,9 +19,10 @@ class Types(Part):
         return tuple(value for value in values if value.kind in (v.CLASS, v.ALIAS)) or values
 
     def as_values(self, values: Values) -> Values:
-        if len(values) < 2 or not any(value.kind in (v.CLASS, v.ALIAS) for value in values):
-            return values
-        return tuple(value for value in values if not self.is_type_only(value)) or values
+        for value in values if len(values) > 1 else ():
+            if value.kind == v.CLASS or value.kind == v.ALIAS:
+                return tuple([value for value in values if not self.is_type_only(value)]) or values
+        return values
 
     def is_telling(self, declared: Values) -> bool:
         """Whether a declared type says all there is. That of a function does not say which."""

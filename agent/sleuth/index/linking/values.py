@@ -69,6 +69,9 @@ ONLY_UNKNOWN: Final[Values] = (UNKNOWN,)
 
 
 def union(groups: Iterable[Values]) -> Values:
+    if type(groups) is list and len(groups) == 1 and len(groups[0]) < 2:
+        only: Values = groups[0]
+        return only
     found = tuple(chain.from_iterable(groups))
     return found if len(found) < 2 else tuple(dict.fromkeys(found))[:MAX_VALUES]
 

@@ -7,7 +7,7 @@ into a file stays right when that file is stored again, and writing one needs no
 
 from hashlib import blake2b
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 ROWS_PER_FILE = 1 << 22
 
 TABLES = (
@@ -25,7 +25,7 @@ TABLES = (
     )""",
     """CREATE TABLE edges (
         row INTEGER PRIMARY KEY, kind TEXT, source INTEGER, target INTEGER, line INTEGER,
-        certainty TEXT, rule TEXT, fits INTEGER, passed_by TEXT, receivers BLOB, from_test INTEGER
+        certainty TEXT, rule TEXT, fits INTEGER, passed_by TEXT, receivers TEXT, from_test INTEGER
     )""",
     """CREATE TABLE sites (
         row INTEGER PRIMARY KEY, kind TEXT, source INTEGER, name TEXT, line INTEGER

@@ -56,7 +56,6 @@ _USES = "NOT from_test AND source != target AND edges.kind NOT IN ('member_of', 
 _DETAILS = "line, certainty, rule, fits, passed_by, receivers"
 _NO_LIMIT = 1 << 40
 _decode_file = msgpack.Decoder(File).decode
-_decode_receivers = msgpack.Decoder(tuple[str, ...]).decode
 _decode_entry = msgpack.Decoder(Entry).decode
 
 
@@ -312,5 +311,5 @@ def _quoted(term: str) -> str:
 
 def _edge(*row: Any) -> Edge:
     kind, source, target, line, certainty, rule, fits, passed_by, packed = row
-    receivers = _decode_receivers(packed) if packed else ()
+    receivers = tuple(packed.split("\0")) if packed else ()
     return Edge(kind, source, target, line, certainty, rule, bool(fits), passed_by, receivers)

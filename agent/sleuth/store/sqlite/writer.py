@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from msgspec import msgpack, structs
+from msgspec import msgpack
 
 from sleuth import graph
 from sleuth.graph import Edge, ExternalUse, Import, Site
@@ -108,7 +108,8 @@ class Writer:
             if (number := self._number(path)) is None:
                 return
             self._changed = True
-            self._drop_links(number)
+            if not self._is_new:
+                self._drop_links(number)
             self._put_edges(number, edges)
             for table, uses in (("sites", sites), ("externals", externals)):
                 self._insert(table, number, [(u.kind, of(u.source), u.name, u.line) for u in uses])
@@ -119,14 +120,19 @@ class Writer:
         sql = "SELECT id FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
         tests = {found for (found,) in self._db.execute(sql, rows_of(number))}
         of = self._node
+        # Only an int, a float or a str is bound directly. A bool or None costs five times as much.
         rows = [
             (
                 e.kind,
                 of(e.source),
                 of(e.target),
-                *structs.astuple(e)[3:-1],
-                msgpack.encode(e.receivers) if e.receivers else None,
-                e.source in tests,
+                e.line,
+                e.certainty,
+                e.rule,
+                1 if e.fits else 0,
+                e.passed_by,
+                "\0".join(e.receivers),
+                1 if e.source in tests else 0,
             )
             for e in edges
         ]
@@ -154,10 +160,11 @@ class Writer:
 
     def _insert(self, table: str, number: int, rows: Sequence[tuple[object, ...]]) -> None:
         """Many rows to a statement is a third faster. `OR FAIL` spares each its savepoint."""
-        numbered = [(at, *row) for at, row in enumerate(rows, rows_of(number)[0])]
-        for start in range(0, len(numbered), _ROWS_PER_INSERT):
-            some = numbered[start : start + _ROWS_PER_INSERT]
-            self._db.execute(_insertion(table, len(some[0]), len(some)), [*chain(*some)])
+        first = rows_of(number)[0]
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            some = rows[start : start + _ROWS_PER_INSERT]
+            sql = _insertion(table, len(some[0]), len(some))
+            self._db.execute(sql, [first + start, *chain(*some)])
 
     def _delete(self, table: str, number: int) -> int:
         sql = f"DELETE FROM {table} WHERE row BETWEEN ? AND ?"
@@ -199,5 +206,6 @@ class Writer:
 
 @cache
 def _insertion(table: str, width: int, height: int) -> str:
-    row = f"({', '.join('?' * width)})"
-    return f"INSERT OR FAIL INTO {table} VALUES {', '.join([row] * height)}"
+    """Its first parameter is the number of its first row."""
+    rows = (f"(?1 + {offset}{', ?' * width})" for offset in range(height))
+    return f"INSERT OR FAIL INTO {table} VALUES {', '.join(rows)}"

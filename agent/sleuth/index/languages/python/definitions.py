@@ -188,7 +188,7 @@ class PythonWalker(Statements):
             self.add_type_variable(self.text(parameter).partition(":")[0].strip("* "), bound)
 
     def _outline(self, kind: ScopeKind, node: Node, body: Node | None) -> Outline:
-        colon = next((child for child in node.children if child.type == ":"), body)
+        colon = next((child for child in reversed(node.children) if child.type == ":"), body)
         outline = self.outline(kind, node, colon)
         self._add_docstring(outline, body)
         return outline

@@ -17,10 +17,12 @@ _SAME_VALUE = {
     "functools.update_wrapper",
 }  # fmt: skip
 _SAME_VALUE_NAMES = {name.rpartition(".")[2] for name in _SAME_VALUE}
+_LITERALS = {f.Constant, f.Collection, f.String, f.Text}
 _MIN_PREFIX = 3
 _MAX_KEY = 40
 _MAX_DESCRIPTION = 8
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
+_PLAIN_STRING = re.compile("\"([^\"]*)\"|'([^']*)'")
 _OPERATORS = {
     "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "|": "or",
     "&": "and", "^": "xor", "@": "matmul", "<<": "lshift", ">>": "rshift", "**": "pow",
@@ -45,9 +47,23 @@ class Expressions(Annotations):
         return f.NOTHING
 
     def on_identifier(self, node: Node) -> int:
-        return self.read(self.text(node), node.start_point[0] + 1)
+        name = self.text(node)
+        value = self.locals.get(name)
+        if (
+            value is not None
+            and self.definitions[self.current].role == f.FUNCTION
+            and type(self.expressions[value]) is not f.Imported
+        ):
+            return value  # as `read` would, but most names are these and need no line
+        return self.read(name, node.start_point[0] + 1)
 
     def on_string(self, node: Node) -> int:
+        if plain := _PLAIN_STRING.fullmatch(self.text(node)):  # its parts need not be fetched
+            text = plain[1] or plain[2] or ""
+            value = self.joined(text)
+            if value > f.NOTHING and _IMPORT_PATH.fullmatch(text):
+                self.use(f.SPELLS_PATH, value, line_of(node))
+            return value
         pieces: list[str | int] = []
         for part in node.named_children[1:-1]:
             if part.type == "interpolation":
@@ -95,7 +111,7 @@ class Expressions(Annotations):
     def special(self, receiver: int, method: str, arguments: list[int], node: Node) -> None:
         """The call of a special method that the syntax makes."""
         held = self.expressions[receiver]
-        if not isinstance(held, f.Constant | f.Collection | f.String | f.Text):
+        if type(held) not in _LITERALS:
             callee = self.attribute(receiver, f"__{method}__")
             self.call(callee, map(self.as_plain, arguments), line_of(node), f.CALLS_IMPLICITLY)
 
@@ -118,11 +134,11 @@ class Expressions(Annotations):
         return self.visit(node)
 
     def on_attribute(self, node: Node) -> int:
-        value = self._member(node, self.field_text(node, "attribute"))
+        value = self._member(node, self.text(node.child_by_field_name("attribute")))
         return self.use(f.READS, value, node.end_point[0] + 1)
 
     def _member(self, node: Node, name: str) -> int:
-        of = self.field(node, "object")
+        of = self.visit(node.child_by_field_name("object"))
         return self._class_of_value(of) if name == "__class__" else self.attribute(of, name)
 
     def _class_of_value(self, value: int) -> int:
@@ -175,7 +191,7 @@ class Expressions(Annotations):
     def on_list(self, node: Node) -> int:
         nodes = parts(node)
         items = [self.visit(item) for item in nodes]
-        if any(item.type in _SPLATS for item in nodes):
+        if items and max(items) > f.NOTHING and any(item.type in _SPLATS for item in nodes):
             return self.collection("list", items)
         return self.sequence(items)
 
@@ -247,10 +263,11 @@ class Expressions(Annotations):
         if function is None or given is None:
             return f.UNKNOWN
         nodes = parts(given) if given.type == "argument_list" else [given]
-        if function.type == "attribute":
-            name = self.field_text(function, "attribute")
+        kind = function.type
+        if kind == "attribute":
+            name = self.text(function.child_by_field_name("attribute"))
             callee = self._member(function, name)
-        elif function.type == "identifier":
+        elif kind == "identifier":
             name = self.text(function)
             callee = (
                 self.read(name, line_of(function)) if name in self.locals else self.lookup(name)
@@ -269,7 +286,7 @@ class Expressions(Annotations):
         result = f.UNKNOWN
         if callee > f.NOTHING:
             result = self.use(f.CALLS, self.add(call), function.end_point[0] + 1)
-        if function.type == "identifier" and name in self.builtins and self.holder(name) is None:
+        if kind == "identifier" and name in self.builtins and self.holder(name) is None:
             if method := _CALLED_BY_BUILTIN.get(name):
                 self.special(first, method, [], node)
             if name == "getattr" and len(call.arguments) > 1:
@@ -322,9 +339,10 @@ class Expressions(Annotations):
         for node in nodes:
             kind = node.type
             if kind == "keyword_argument":
-                names.append(self.field_text(node, "name"))
-                is_true = self.field_text(node, "value") == "True"
-                named.append(self.joined(f.TRUE) if is_true else self.field(node, "value"))
+                names.append(self.text(node.child_by_field_name("name")))
+                given = node.child_by_field_name("value")
+                is_true = given is not None and given.type == "true"
+                named.append(self.joined(f.TRUE) if is_true else self.visit(given))
                 continue
             value = self.visit(node)
             spreads = spreads or kind in _SPLATS
