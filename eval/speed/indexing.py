@@ -16,7 +16,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -27,6 +28,7 @@ PEER_ENVIRONMENT = {
     "CODEGRAPH_NO_DAEMON": "1",
 }
 SAMPLE_SECONDS = 0.05
+BRANCH_FILES = 10
 SETTLE_SECONDS = 2.1
 """Sleuth may distrust the time stamp of a younger file, and read it again the next time."""
 
@@ -70,6 +72,23 @@ class Tool:
         if file not in self.run([*self.look_up, name]).output:
             sys.exit(f"{self.name} did not index the edit of {file}.")
         return run
+
+
+def second_checkout(first: Tool, root: Path) -> Run:
+    """The first index of another folder, in a home that has the index of `first` alone."""
+    before = set(first.index.glob("indexes/*"))
+    run = replace(first, root=root).run(first.build)
+    for folder in set(first.index.glob("indexes/*")) - before:
+        shutil.rmtree(folder)
+    return run
+
+
+def branch(root: Path, file: str) -> None:
+    """Adds a function to this file and to the first Python files around it."""
+    edited = root / file
+    for path in [*dict.fromkeys([edited, *sorted(edited.parent.rglob("*.py"))])][:BRANCH_FILES]:
+        with path.open("a") as source:
+            source.write("def on_the_branch(): pass\n")
 
 
 def sleuth(root: Path) -> Tool:
@@ -178,7 +197,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("codegraph", help="the path of the codegraph program")
     parser.add_argument("--edit", default="django/db/models/query.py", help="a Python file in it")
     parser.add_argument("--cold-runs", type=int, default=3)
-    parser.add_argument("--runs", type=int, default=5, help="of each kind of refresh")
+    parser.add_argument("--runs", type=int, default=3, help="of each kind of refresh")
     parser.add_argument("--copies", type=int, default=1, help="also index this many in one tree")
     given = parser.parse_args()
     if not Path("/proc/thread-self/children").exists():
@@ -200,6 +219,8 @@ def main() -> None:
         ours = sleuth(copied(given.corpus, scratch / "ours"))
         peer = codegraph(copied(given.corpus, scratch / "peer"), given.codegraph)
         tools = ours, peer
+        same, other = (copied(given.corpus, scratch / name) for name in ("same", "other"))
+        branch(other, given.edit)
         ours.run([*ours.build[:1], "--version"])
         version = peer.run([given.codegraph, "--version"]).output.strip()
         print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f} at the start")
@@ -207,6 +228,10 @@ def main() -> None:
 
         cold = in_turns(tools, Tool.cold, given.cold_runs)
         print(cold[0].output.partition("\n")[0])
+        print_head("A second checkout", "A cold index")
+        for label, root in (("The same files", same), (f"{BRANCH_FILES} files differ", other)):
+            [run] = in_turns([ours], partial(second_checkout, root=root), given.runs)
+            print_times(label, run, cold[0])
         print_head("Sleuth", f"CodeGraph {version}")
         print_cold(*cold)
         edited = in_turns(tools, lambda tool: tool.edited(given.edit), given.runs)
