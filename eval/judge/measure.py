@@ -27,13 +27,13 @@ from sleuth.judge.verdict import Citation, Verdict
 from sleuth.llm.protocol import Model
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
-from sleuth.query.rows import Receipt
+from sleuth.query.rows import Receipt, Run
 from sleuth.research.marking import unmarked
 from sleuth.runs.services import Services
 from sleuth.settings import Settings, load_settings
 from sleuth.workspace.workspace import View, Workspace
 
-TOKENS = 30_000
+TOKENS = 40_000
 
 
 class SavedReceipt(Receipt):
@@ -41,6 +41,13 @@ class SavedReceipt(Receipt):
 
     def __str__(self) -> str:
         return self.plan
+
+
+class SavedRun(Run):
+    """Its `output` holds the whole text that was saved with the citation."""
+
+    def account(self) -> str:
+        return self.output
 
 
 class Case(BaseModel):
@@ -57,7 +64,9 @@ class Case(BaseModel):
             for file, line in (line for cited in reference.citations for line in lines_of(cited)):
                 evidence.lines[file].add(line)
         for cited in self.citations:
-            if cited.verified and cited.query:
+            if cited.verified and cited.kind == "run":
+                evidence.runs[cited.label] = SavedRun(cited.label, "", 0, cited.text)
+            elif cited.verified and cited.query:
                 receipt = SavedReceipt(cited.query, cited.text, "", 0, [])
                 evidence.receipts[cited.query] = SeenReceipt(receipt)
             elif cited.verified and cited.sha:
