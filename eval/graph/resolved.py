@@ -17,7 +17,7 @@ from sleuth.graph import split_lines
 from sleuth.index.languages import LANGUAGES, family_of
 from sleuth.index.refresh import refresh
 from sleuth.index.repository import locate
-from sleuth.settings import Settings
+from sleuth.settings import load_settings
 from sleuth.store.protocol import EVERYTHING, Snapshot
 
 Calls = dict[tuple[str, int, str], str]
@@ -66,13 +66,11 @@ def main() -> None:
     parser.add_argument("--kind", default="calls", choices=("calls", "references", "imports"))
     parser.add_argument("--show", type=int, default=0, metavar="N")
     options = parser.parse_args()
-    print(
-        f"| Language | Repository | Files | With a syntax error | {options.kind.title()} | Resolved |"
-    )
+    print(f"| Language | Repository | Files | Read in part | {options.kind.title()} | Resolved |")
     print("|---|---|---|---|---|---|")
     for root in options.repositories:
         with TemporaryDirectory() as home:
-            settings = Settings(home=Path(home))
+            settings = load_settings(home=Path(home))
             with refresh(locate(root, settings.home), settings).store.snapshot() as snapshot:
                 report(snapshot, root.name, options)
 

@@ -38,7 +38,8 @@ class Project:
                 changed[path] = text.encode()
             else:
                 if isinstance(text, str):
-                    text = parse_code(path, dedent(text).removeprefix("\n"), language_of(path))
+                    text = dedent(text).removeprefix("\n")
+                    text = parse_code(path, text, language_of(path, text))
                 self.parsed[path] = text
                 changed[path] = text.facts
         relinked = {links.file: links for links in link(changed, removed, self.memory)}

@@ -29,6 +29,10 @@ def read_source(path: str, data: bytes, treatment: Treatment = USUAL) -> Content
     text, problems = mask(text, is_code=bool(row and row.quotes_strings))
     if row:
         parsed = parse_or_divide(path, text, language, treatment.is_test)
+        if row.is_mostly_text and len(parsed.scopes) == 1:
+            outline = Outline(path, language, split_lines(text), parsed.scopes[0].is_test)
+            outline.add_windows()
+            parsed = Parsed(parsed.scopes + outline.scopes[1:], parsed.facts, parsed.problem)
         return Content(text, language, parsed, problems=problems)
     lines = split_lines(text)
     language, headings = _structure(path, lines)

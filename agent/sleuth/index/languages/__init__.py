@@ -4,9 +4,11 @@ The linker imports a package's rules alone, so its `__init__` must not load the 
 """
 
 import re
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from sleuth.index.languages import signs
 from sleuth.index.parsed import Parsed
 
 
@@ -30,8 +32,10 @@ class Language(NamedTuple):
     """The whole names of files that have none of the suffixes."""
     interpreters: tuple[str, ...] = ()
     """What a `#!` line may name, without its version."""
-    sign: tuple[tuple[str, ...], str] = ((), "")
-    """Suffixes that other files have too, and a pattern that only this language's text holds."""
+    sign: tuple[tuple[str, ...], Callable[[str, str], bool]] | None = None
+    """Suffixes that other files have too, and what tells this language by the path and the text."""
+    is_mostly_text: bool = False
+    """Whether a file that defines nothing is divided into windows for search, as plain text is."""
     quotes_strings: bool = True
     """False where a credential may stand without quotes, so that masking must look for those."""
 
@@ -43,18 +47,18 @@ _NODE = Language(
     ("package.json", "tsconfig*.json", "jsconfig*.json"),
     family="javascript",
 )
+_COMPONENT = _NODE._replace(is_mostly_text=True)
 _C = Language((), "c.definitions:CWalker", "c", family="c", has_extensions=True)
 
 LANGUAGES = {
     "python": Language(
-        ("py", "pyi", "pyw"),
+        ("py", "pyi", "pyw", "wsgi"),
         "python.definitions:PythonWalker",
         "python",
         ("pyproject.toml", "requirements*.txt", "Pipfile"),
         checks_arguments=True,
         names=("SConstruct", "SConscript", "wscript"),
         interpreters=("python", "pypy", "uv"),
-        sign=(("wsgi",), r"(?m)^(?:import|from) "),
     ),
     "typescript": _NODE._replace(
         suffixes=("ts", "tsx", "mts", "cts"), interpreters=("deno", "ts-node", "tsx", "bun")
@@ -91,7 +95,7 @@ LANGUAGES = {
         "php",
         sigil="$",
         interpreters=("php",),
-        sign=(("module", "install", "theme", "profile", "engine", "inc", "ctp"), r"<\?(?:php|=)"),
+        sign=(("module", "install", "theme", "profile", "engine", "inc", "ctp"), signs.is_php),
     ),
     "swift": Language(("swift",), "swift.walker:SwiftWalker", "swift", has_extensions=True),
     "scala": Language(
@@ -108,13 +112,46 @@ LANGUAGES = {
         names=(".bashrc", ".bash_profile", ".profile", ".zshrc", "PKGBUILD"),
         interpreters=("sh", "bash", "zsh", "ksh", "dash", "ash"),
         quotes_strings=False,
+        is_mostly_text=True,
+    ),
+    "sql": Language(
+        ("sql", "psql", "pgsql", "ddl"),
+        "schemas.sql:SqlReader",
+        "schemas",
+        quotes_strings=False,
+        is_mostly_text=True,
+    ),
+    "protobuf": Language(("proto",), "schemas.protobuf:ProtobufReader", "schemas"),
+    "graphql": Language(("graphql", "graphqls", "gql"), "schemas.graphql:GraphqlReader", "schemas"),
+    "terraform": Language(("tf", "tofu"), "schemas.terraform:TerraformReader", "schemas"),
+    "vue": _COMPONENT._replace(suffixes=("vue",), walker="templates.components:VueWalker"),
+    "svelte": _COMPONENT._replace(suffixes=("svelte",), walker="templates.components:SvelteWalker"),
+    "astro": _COMPONENT._replace(suffixes=("astro",), walker="templates.components:AstroWalker"),
+    "angular": _COMPONENT._replace(
+        walker="templates.components:AngularWalker", sign=(("html",), signs.is_angular)
+    ),
+    "razor": Language(("razor", "cshtml"), "templates.razor:RazorWalker", family="csharp"),
+    "erb": Language(
+        ("erb",),
+        "templates.erb:ErbWalker",
+        family="ruby",
+        quotes_strings=False,
+        is_mostly_text=True,
+    ),
+    "jinja": Language(
+        ("jinja", "jinja2", "j2", "djhtml"),
+        "templates.jinja:JinjaReader",
+        family="python",
+        sign=(("html", "htm", "txt", "xml"), signs.is_jinja),
+        quotes_strings=False,
+        is_mostly_text=True,
     ),
 }
 
 _BY_SUFFIX = {suffix: name for name, row in LANGUAGES.items() for suffix in row.suffixes}
 _BY_NAME = {file: name for name, row in LANGUAGES.items() for file in row.names}
 _BY_INTERPRETER = {word: name for name, row in LANGUAGES.items() for word in row.interpreters}
-_SHARED_SUFFIXES = {suffix for row in LANGUAGES.values() for suffix in row.sign[0]}
+_SIGNS = [(name, *row.sign) for name, row in LANGUAGES.items() if row.sign]
 _SHEBANG = r"#! *(?:\S*/)?(?:env +(?:-\S+ +|\w+=\S* +)*(?:npx +)?)?([a-z-]+)[\d.]*(?:\s|$)"
 
 
@@ -124,8 +161,8 @@ def language_of(path: str, text: str = "") -> str | None:
     suffix = file.rpartition(".")[2].lower() if "." in file else ""
     if found := _BY_SUFFIX.get(suffix) or _BY_NAME.get(file):
         return found
-    for name, row in LANGUAGES.items() if suffix in _SHARED_SUFFIXES else ():
-        if suffix in row.sign[0] and re.search(row.sign[1], text):
+    for name, suffixes, is_it in _SIGNS:
+        if suffix in suffixes and is_it(path, text):
             return name
     shebang = re.match(_SHEBANG, text[:200]) if text.startswith("#!") else None
     return _BY_INTERPRETER.get(shebang[1]) if shebang else None

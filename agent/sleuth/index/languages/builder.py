@@ -33,6 +33,8 @@ class FactBuilder:
     """Whether a bare name in a method may be a member of its class."""
     shares_names: ClassVar[bool] = False
     """Whether a bare name may be defined by another file of the package."""
+    links_as: ClassVar[str] = ""
+    """The language whose facts these are, if the file only holds code in it."""
 
     def __init__(self, path: str, text: str, language: str) -> None:
         self.path = path
@@ -375,7 +377,7 @@ class FactBuilder:
         self._drop_private_locals()
         assign_keys(self.definitions)
         facts = f.Facts(
-            self.language,
+            self.links_as or self.language,
             self.definitions,
             self.expressions,
             msgpack.encode(list(self._uses)),

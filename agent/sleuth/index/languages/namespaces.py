@@ -1,10 +1,10 @@
 """For languages in which a name is searched for in a list of packages that span files."""
 
 from sleuth.index import facts as f
-from sleuth.index.languages.walker import Walker
+from sleuth.index.languages.builder import FactBuilder
 
 
-class PackageSearch(Walker):
+class PackageSearch(FactBuilder):
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
         self._publishers: dict[str, int] = {}

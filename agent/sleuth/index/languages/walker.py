@@ -19,6 +19,7 @@ from sleuth.index.parsed import Parsed
 PARSE_SECONDS = 10
 MAX_DEPTH = 100
 _CHUNK = 4096
+_SYNTAX_ERROR = "syntax error near line {}; the code around it is indexed"
 _COMMENT_MARKS = re.compile(
     r"^[ \t]*(?:/\*+!?|//+!?|#+|^--+|\*+(?!/))? ?|[ \t]*\*+/$", re.MULTILINE
 )
@@ -119,6 +120,21 @@ class Walker(FactBuilder):
             raise TooSlowError
         return root
 
+    def parse_snippets(self, snippets: list[tuple[int, str]]) -> list[Node]:
+        """Parses code that stands for part of the file, each piece alone and as if at its line."""
+        encoded = [code.encode(errors="replace") + b"\n" for _, code in snippets]
+        start = len(self.source) + 1
+        self.source += b"\n" + b"".join(encoded)
+        self._ascii = self.source.decode() if self.source.isascii() else ""
+        roots = []
+        for (line, _), code in zip(snippets, encoded, strict=True):
+            end, last = start + len(code), line - 1 + code.count(b"\n")
+            roots.append(self.parse(self.source, Range((line - 1, 0), (last, 0), start, end)))
+            if roots[-1].has_error and not self.problem:
+                self.problem = _SYNTAX_ERROR.format(min(_error_line(roots[-1]), self.last_line))
+            start = end
+        return roots
+
     def _roots(self) -> list[Node]:
         source = self.source
         root = self.parse(source)
@@ -128,7 +144,7 @@ class Walker(FactBuilder):
             return [root]
         roots = self._resume(source, root)
         line = _error_line(next((r for r in roots if r.has_error), root))
-        self.problem = f"syntax error near line {line}; the code around it is indexed"
+        self.problem = _SYNTAX_ERROR.format(line)
         return roots
 
     def _resume(self, source: bytes, root: Node) -> list[Node]:

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import Walker, line_of, parts
 
 TEMPLATES = {"template_type", "template_function", "template_method"}
 _NUMERIC = "#"
@@ -60,7 +60,7 @@ def split_name(node: Node) -> tuple[list[Node | None], Node]:
     return qualifiers, node
 
 
-class Names(PackageSearch):
+class Names(PackageSearch, Walker):
     is_cpp = False
 
     def __init__(self, path: str, text: str, language: str) -> None:

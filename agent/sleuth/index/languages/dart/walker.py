@@ -108,7 +108,7 @@ class DartWalker(Expressions):
 
     def on_extension_declaration(self, node: Node) -> None:
         for name, extended in self.types_in(parts(node))[:1]:
-            with self.extension(name, extended, node):
+            with self.enter(self.extension(name, extended, node)):
                 self._generics(node)
                 self._members(node.child_by_field_name("body"))
 

@@ -1,5 +1,6 @@
 """Lua's functions and tables. A table that is given functions serves as a module or a class."""
 
+import re
 from collections.abc import Callable
 from itertools import zip_longest
 
@@ -11,15 +12,17 @@ from sleuth.index import facts as f
 from sleuth.index.languages.lua.rules import STANDARD
 from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import Outline
-from sleuth.index.languages.walker import child, line_of, parts
+from sleuth.index.languages.walker import Walker, child, line_of, parts
 
 _BUILTINS = """assert collectgarbage dofile error getmetatable load loadfile loadstring next pcall
     print rawequal rawget rawlen rawset require select tonumber tostring type unpack xpcall pairs
     ipairs setmetatable vim love ngx jit describe it before_each after_each"""
+_IMPORT = re.compile(rf"require\b.*|(?:vim|assert|{'|'.join(STANDARD)})[\w.]*")
+"""What a local name is only short for, so that it is no definition."""
 _INDEXED = ("dot_index_expression", "method_index_expression")
 
 
-class LuaWalker(PackageSearch):
+class LuaWalker(PackageSearch, Walker):
     builtins = frozenset({*_BUILTINS.split(), *STANDARD})
     literals = frozenset({"number", "string", "true", "false"})
     comment_marks = (b"--",)
@@ -99,9 +102,11 @@ class LuaWalker(PackageSearch):
         """The table of this file that `node.x = …` adds to."""
         if node is not None and node.type in _INDEXED:
             owner = self.nested(lambda _, n: self._table_of(n.child_by_field_name("table")), node)
-            held = self.definitions[owner].members.get(self.text(node.children[-1]), ())
+            values = self.definitions[owner].members.get(self.text(node.children[-1]), ())
             return (
-                next((self._tables[v] for v in held if v in self._tables), None) if owner else None
+                next((self._tables[v] for v in values if v in self._tables), None)
+                if owner
+                else None
             )
         if node is None or node.type != "identifier":
             return None
@@ -182,7 +187,7 @@ class LuaWalker(PackageSearch):
             if target is None:
                 continue
             is_new = target.type == "identifier" and (is_local or name not in self.locals)
-            is_import = self.text(given).startswith("require")
+            is_import = _IMPORT.fullmatch(self.text(given))
             if is_new and self.current == 0 and not is_function and not is_import:
                 value = self._variable(name, statement, value)
             if is_local:

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import Walker, line_of, parts
 
 ROOT = "\\"
 """The package of the global namespace. That of `A\\B` has that name."""
@@ -44,7 +44,7 @@ def doc_types(comment: str) -> dict[str, str]:
     return found
 
 
-class Names(PackageSearch):
+class Names(PackageSearch, Walker):
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
         self.namespace = ""

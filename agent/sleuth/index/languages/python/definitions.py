@@ -12,6 +12,7 @@ from sleuth.index import facts as f
 from sleuth.index.languages.outline import Outline, one_line
 from sleuth.index.languages.python.recovery import blank_type_defaults, blank_unclosed
 from sleuth.index.languages.python.statements import Statements, last_name
+from sleuth.index.languages.templates.jinja_names import publish_registered
 from sleuth.index.languages.walker import line_of, parts
 
 _PROTOCOL_METHODS = {
@@ -53,6 +54,7 @@ class PythonWalker(Statements):
         if outline := self.outlines.get(index):
             outline.start_line, outline.decorators = line_of(node), texts
         self.definitions[index].decorators = tuple(values)
+        publish_registered(self, index, texts)
         decorated = self.ref(index)
         for decorator, value in reversed(list(zip(decorators, values, strict=True))):
             self.call(value, [decorated], line_of(decorator))

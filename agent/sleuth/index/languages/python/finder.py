@@ -5,6 +5,7 @@ import sys
 from sleuth.graph import Origin
 from sleuth.index.facts import FIXTURES
 from sleuth.index.languages.python import dependencies
+from sleuth.index.languages.templates.jinja_names import TEMPLATE, find_template
 from sleuth.index.linking import values as v
 from sleuth.index.linking.finder import EntryPoint, Finder, by_distance, folders_around, join
 from sleuth.index.linking.repository import Repository
@@ -34,6 +35,9 @@ class PythonFinder(Finder):
         if module == FIXTURES:
             paths = [importer, *(join(folder, "conftest.py") for folder in around)]
             return tuple(v.Value(v.MODULE, path) for path in paths if repository.has(path))
+        if module.startswith(TEMPLATE):
+            found = find_template(module, importer, repository)
+            return (v.Value(v.MODULE, found),) if found else v.ONLY_EXTERNAL
         dotted = module.lstrip(".")
         if dots := len(module) - len(dotted):
             if dots > len(around):

@@ -10,7 +10,7 @@ from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.outline import Outline, one_line
 from sleuth.index.languages.routes import singular
-from sleuth.index.languages.ruby.expressions import MAIN, ROOT, Context, Expressions
+from sleuth.index.languages.ruby.expressions import HELPERS, MAIN, ROOT, Context, Expressions
 from sleuth.index.languages.ruby.routes import FILTER_CALLS, RailsRoutes, camelized
 from sleuth.index.languages.walker import line_of, parts
 
@@ -68,6 +68,8 @@ class RubyWalker(Expressions):
         self.keep(holder, name)
         if holder == 0 and not name.startswith("@"):
             self.publish(MAIN, name, value)
+        elif "app/helpers/" in self.path and self.definitions[holder].name.endswith("Helper"):
+            self.publish(HELPERS, name, value)
 
     def _add_constant(self, outer: str, name: str, index: int) -> None:
         self.publish(outer or ROOT, name, self.ref(index))

@@ -10,12 +10,14 @@ from tree_sitter import Node
 from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import one_line
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import Walker, line_of, parts
 
 ROOT = "::"
 """The package of top-level constants. That of the class `A::B` is `::A::B`."""
 MAIN = "main"
 """The package of top-level methods."""
+HELPERS = "helpers"
+"""The package of the methods that Rails gives to every view."""
 
 _KERNEL = frozenset(
     """raise fail puts print p warn require require_relative load loop lambda proc catch throw
@@ -54,7 +56,7 @@ class Context(NamedTuple):
     """The classes and modules around, innermost first."""
 
 
-class Expressions(PackageSearch):
+class Expressions(PackageSearch, Walker):
     literals = frozenset(
         {"integer", "float", "true", "false", "hash_key_symbol", "comment"}
         | {"string_array", "symbol_array", "global_variable"}

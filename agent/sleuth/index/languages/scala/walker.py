@@ -199,7 +199,7 @@ class ScalaWalker(TypedWalker):
         receiver = next(iter(parts(child(node, "parameters"))), node)
         name = self.field_text(receiver, "type").partition("[")[0].rpartition(".")[2]
         declared = self.field(receiver, "type")
-        with self.extension(name, declared, node):
+        with self.enter(self.extension(name, declared, node)):
             self.locals[self.field_text(receiver, "name")] = declared
             self.visit_all([part for part in parts(node) if "parameters" not in part.type])
 

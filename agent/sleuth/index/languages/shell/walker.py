@@ -9,14 +9,14 @@ from tree_sitter import Node
 from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.unplaced import UNPLACED
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import Walker, line_of, parts
 
 _COMPUTED_FOLDER = re.compile(r".*(?:[)}`]|\$\w+)/", re.DOTALL)
 _PLAIN = re.compile(r"[\w./~:+@-]+")
 _RUNS_ITS_ARGUMENT = {"bash", "sh", "zsh", "exec", "time", "trap"}
 
 
-class ShellWalker(PackageSearch):
+class ShellWalker(PackageSearch, Walker):
     """A variable is bound as `$name`, apart from the functions."""
 
     def grammar(self) -> Callable[[], object]:

@@ -18,6 +18,8 @@ _BUILTINS = """print debugPrint dump assert assertionFailure precondition precon
     fatalError min max abs zip stride swap type defer withUnsafePointer withUnsafeBytes
     withCheckedContinuation withCheckedThrowingContinuation withTaskCancellationHandler"""
 _DIRECTIVE = re.compile(rb"^[ \t]*#(?:if|elseif|else|endif|warning|error)\b.*", re.MULTILINE)
+_VOID = re.compile(rb"(?:(?<=\()|(?<=: ))\(\)(?=[,)])")
+"""`()` as an argument, which the grammar lacks."""
 _ACCESSOR_BLOCKS = ("computed_property", "willset_didset_block")
 
 
@@ -31,6 +33,7 @@ class SwiftWalker(TypedWalker):
 
     def mend(self, source: bytes) -> bytes:
         """The grammar allows `#if` in few places. Without it, every branch is read."""
+        source = _VOID.sub(b"0 ", source)
         return _DIRECTIVE.sub(lambda match: b" " * len(match[0]), source)
 
     def begin(self, root: Node) -> None:
@@ -88,11 +91,10 @@ class SwiftWalker(TypedWalker):
         body = node.child_by_field_name("body")
         if word == "extension":
             last = self.text(name).partition("<")[0].rpartition(".")[2]
-            opened = self.extension(last, self.visit(name), node)
+            index = self.extension(last, self.visit(name), node)
         else:
-            kind = _KINDS.get(word, "class")
-            opened = self.enter(self._declare(kind, self.text(name), node, body))  # type: ignore[assignment]
-        with opened:
+            index = self._declare(_KINDS.get(word, "class"), self.text(name), node, body)
+        with self.enter(index):
             self._generics(node)
             bases = children(node, "inheritance_specifier")
             with self.among_bases():
@@ -172,13 +174,12 @@ class SwiftWalker(TypedWalker):
     def _bind(self, pattern: Node, value: int, is_declaring: bool) -> None:
         is_declaring = is_declaring or child(pattern, "value_binding_pattern") is not None
         value = self._type_in(pattern) if child(pattern, "as", "is") else value
-        is_whole = child(pattern, "(") is None
+        value = f.UNKNOWN if child(pattern, "(") else value
         for part in parts(pattern):
             if part.type == "pattern":
-                given = value if is_whole else f.UNKNOWN
-                self.nested(lambda _, inner: self._bind(inner, given, is_declaring), part)  # noqa: B023
+                self.nested(lambda _, inner: self._bind(inner, value, is_declaring), part)
             elif part.type == "simple_identifier" and is_declaring and not self._is_case(part):
-                self.locals[self.text(part).strip("`")] = value if is_whole else f.UNKNOWN
+                self.locals[self.text(part).strip("`")] = value
             else:
                 self._read_part(part)
 
@@ -204,8 +205,10 @@ class SwiftWalker(TypedWalker):
                     self.locals[name], name = self.read_name(part), ""
             elif part.type == "type_annotation":
                 declared = self.visit(part)
-            elif part.is_named and (value := self._read_part(part), name)[1]:
-                self.locals[name], name = declared or value, ""
+            elif part.is_named:
+                value = self._read_part(part)
+                if name:
+                    self.locals[name], name = declared or value, ""
 
     def on_if_statement(self, node: Node) -> None:
         around, self.locals = self.locals, self.locals.copy()

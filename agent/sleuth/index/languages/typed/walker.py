@@ -15,7 +15,7 @@ from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import one_line
 from sleuth.index.languages.unplaced import UNPLACED
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import Walker, line_of, parts
 
 Labelled = tuple[str, int]
 """An argument: its label, which may be empty, and its value."""
@@ -23,7 +23,7 @@ Labelled = tuple[str, int]
 _ROLES = {"function": f.FUNCTION, "method": f.FUNCTION, "variable": f.VARIABLE, "type": f.ALIAS}
 
 
-class TypedWalker(PackageSearch):
+class TypedWalker(PackageSearch, Walker):
     implicit_this = True
     containers: ClassVar[dict[str, f.Shape]] = {}
     """The standard types whose last type argument is that of their items."""
@@ -78,11 +78,10 @@ class TypedWalker(PackageSearch):
             self.locals = around.copy()
             yield definition
 
-    @contextmanager
-    def extension(self, name: str, extended: int, node: Node) -> Iterator[None]:
-        with self.enter(self.define(f.EXTENSION, name, line_of(node))) as definition:
-            definition.declared = extended
-            yield
+    def extension(self, name: str, extended: int, node: Node) -> int:
+        index = self.define(f.EXTENSION, name, line_of(node))
+        self.definitions[index].declared = extended
+        return index
 
     @contextmanager
     def among_bases(self) -> Iterator[None]:

@@ -44,7 +44,7 @@ class Definitions(Expressions):
     def property_name(self, node: Node | None) -> str:
         return one_line(self.string(node) or self.text(node))
 
-    def _decorate(self, index: int, decorators: list[Node]) -> None:
+    def decorate(self, index: int, decorators: list[Node]) -> None:
         for decorator in decorators:
             value = self.on_parenthesized_expression(decorator)
             self.definitions[index].decorators += (value,)
@@ -203,7 +203,7 @@ class Definitions(Expressions):
         index = self.define(f.CLASS, name, line_of(node), outline)
         self.receivers[index] = self.add(f.This(index))
         exported = node.parent.children_by_field_name("decorator") if node.parent else []
-        self._decorate(index, exported + node.children_by_field_name("decorator"))
+        self.decorate(index, exported + node.children_by_field_name("decorator"))
         with self.inside(index):
             self.type_parameters(node)
             for heritage in (c for c in node.named_children if c.type == "class_heritage"):
@@ -242,7 +242,7 @@ class Definitions(Expressions):
                 case _:
                     self.visit(member)
             if index is not None:
-                self._decorate(index, decorators + member.children_by_field_name("decorator"))
+                self.decorate(index, decorators + member.children_by_field_name("decorator"))
             decorators = []
 
     def _receiver(self, member: Node) -> int:

@@ -8,7 +8,9 @@ import tree_sitter_typescript
 from tree_sitter import Node
 
 from sleuth.index import facts as f
+from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import one_line
+from sleuth.index.languages.templates import angular
 from sleuth.index.languages.typescript.aliases import is_bundler_config, publish_aliases
 from sleuth.index.languages.typescript.definitions import FUNCTIONS, Definitions
 from sleuth.index.languages.walker import line_of, parts
@@ -31,7 +33,7 @@ _UNSUPPORTED = re.compile(
 )
 
 
-class TypeScriptWalker(Definitions):
+class TypeScriptWalker(Definitions, PackageSearch):
     builtins = frozenset(_GLOBALS.split())
     named_builtins = "globalThis", frozenset({"eval", "fetch", "URL"})
     top_level = re.compile(
@@ -59,6 +61,12 @@ class TypeScriptWalker(Definitions):
     def member(self, node: Node) -> int:
         is_exports = self.text(node) == "module.exports"
         return self.ref(self.exports) if is_exports else super().member(node)
+
+    def decorate(self, index: int, decorators: list[Node]) -> None:
+        super().decorate(index, decorators)
+        for decorator in decorators:
+            if self.text(decorator).startswith(("@Component(", "@Directive(", "@Pipe(")):
+                angular.declare(self, index, decorator)
 
     # ES modules
 

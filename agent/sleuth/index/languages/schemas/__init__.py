@@ -1,0 +1,1 @@
+"""Languages that only declare things. They are read from their tokens, with no grammar."""
