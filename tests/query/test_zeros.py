@@ -22,20 +22,20 @@ def test_each_kind_of_mention_is_named_with_its_file(tmp_path, open_host):
         "app/beat.py": 'A = {"task": "some text: sweep"}\nB = """\nsweep\n"""\n',
         "page.html": "{{ job.sweep }}\n",
         "cron.yml": "run: sweep\n",
-        "run.lua": "jobs.sweep()\n",
+        "run.pl": "jobs.sweep()\n",
         "README.md": "Call sweep.\n",
     }
     host = open_host(write(tmp_path, JOB | files))
     assert receipt(host) == (
         f"{CLEAN} Its name also stands in strings (app/beat.py); templates (page.html); "
-        "configuration (cron.yml); languages that are not parsed (run.lua); mentions() lists them."
+        "configuration (cron.yml); languages that are not parsed (run.pl); mentions() lists them."
     )
     assert mentioned(host, "sweep") == [
         ("app/beat.py", 1, "string"),
         ("app/beat.py", 3, "string"),
         ("page.html", 1, "template"),
         ("cron.yml", 1, "configuration"),
-        ("run.lua", 1, "unparsed"),
+        ("run.pl", 1, "unparsed"),
         ("app/jobs.py", 2, "comment"),
         ("README.md", 1, "prose"),
     ]
