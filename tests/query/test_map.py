@@ -203,3 +203,12 @@ def test_scripts_are_tooling_unless_they_are_most_of_the_code(tmp_path, lines, e
     sources = {"core/a.py": "x = 1\n" * 4, "core/b.py": "", "scripts/s.py": "y = 1\n" * lines}
     found = Sleuth(write(tmp_path, sources)).map()
     assert list(dict.fromkeys(c.path.partition("/")[0] for c in found.components)) == expected
+
+
+def test_a_rest_names_what_it_holds(tmp_path):
+    sources = {f"src/p{n}/m.py": "x = 1\n" * (n + 1) for n in range(15)} | {"a.py": "", "b.py": ""}
+    text = Sleuth(write(tmp_path, sources)).map().markdown()
+    assert '["rest of src<br>(p1, p0)"]' in text
+    assert "**The rest of [`src`](src)** (2 files, 3 lines of python)." in text
+    assert "It holds [`p1/`](src/p1), [`p0/`](src/p0)." in text
+    assert "**Other files** (2 files" in text

@@ -6,7 +6,17 @@ from posixpath import basename, join, normpath
 from urllib.parse import quote
 
 from sleuth.query.map.diagram import as_mermaid, label
-from sleuth.query.map.model import REASONS, CodeMap, Component, Library, Link, Place, Source, WayIn
+from sleuth.query.map.model import (
+    REASONS,
+    ROOT,
+    CodeMap,
+    Component,
+    Library,
+    Link,
+    Place,
+    Source,
+    WayIn,
+)
 
 _LISTED_LINKS = 5
 _LISTED_ENTRIES = 6

@@ -13,7 +13,9 @@ _PACKAGE_PATH = re.compile(r"(?<=/)(?:java|kotlin)/.*/")
 _ASIDES: dict[Reason, re.Pattern[str]] = {
     "tests": re.compile(r"(?:^|/)(?:test[-_]?(?:utils?|helpers?)/|(?!latest)\w+test/[^/]+\.go$)"),
     "examples": re.compile(
-        r"(?:^|/)_?(?:examples?|samples?|demos?|bench(?:es|marks?)?)/|^docs?(?:_src)?/", re.I
+        r"(?:^|/)_?(?:examples?|samples?|demos?|bench(?:es|marks?)?)/"
+        r"|^(?:docs?(?:_src)?|documentation[\w-]*)/",
+        re.I,
     ),
     "generated": re.compile(
         r"(?:^|/)_?(?:vendor(?:ed)?|third[-_]?party|generated)/|\.pb(?:\.gw)?\.(?:go|cc|h)$"
