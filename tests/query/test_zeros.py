@@ -103,3 +103,12 @@ def test_an_unread_setting_is_said_to_be_a_setting(tmp_path, open_host):
     host = open_host(write(tmp_path, files | {"game/settings.py": "VOLUME = 1"}))
     assert "a library may read it" in str(scopes(host, named("USE_TZ"), step("consumers")))
     assert "may read it" not in str(scopes(host, named("VOLUME"), step("consumers")))
+
+
+def test_a_script_may_hand_a_name_to_another_language(tmp_path, open_host):
+    files = {"run.sh": "python -m jobs sweep\n", "a.lua": "-- sweep\n", "a.sql": "-- sweep\n"}
+    found = mentioned(open_host(write(tmp_path, JOB | files)), "sweep")
+    assert {(file, setting) for file, _, setting in found} == {
+        ("run.sh", "string"),
+        *((file, "comment") for file in ("a.lua", "a.sql", "app/jobs.py")),
+    }

@@ -14,7 +14,8 @@ from sleuth.index.treatment import USUAL, Treatment
 Status = Literal["added", "modified", "removed", "comments"]
 """`comments` is a change to nothing but comments, docstrings and blank lines."""
 
-_HASH_COMMENTS = {"python", "ruby", "shell", "graphql", "terraform"}
+_COMMENTS = dict.fromkeys(("python", "ruby", "graphql", "terraform"), r"\s*#")
+_COMMENTS |= {"shell": r"\s*#(?!!)", "lua": r"\s*--(?!\[|\])", "sql": r"\s*--"}
 _PROSE = {"text", "markdown", "rst"}
 
 
@@ -117,5 +118,5 @@ def _code(source: Source, scope: Scope, numbers: list[int]) -> list[str]:
         return _written(source, numbers)
     first, last = scope.doc_lines or (0, 0)
     lines = _written(source, [number for number in numbers if not first <= number <= last])
-    comment = r"\s*#" if scope.language in _HASH_COMMENTS else r"\s*//(?!go:)"
+    comment = _COMMENTS.get(scope.language, r"\s*//(?!go:)")
     return [line for line in lines if not re.match(comment, line)]

@@ -40,6 +40,10 @@ _IMPLICIT = {
     "ruby": r"initialize\w*|to_\w+|inspect|each|method_missing|respond_to_missing\?|hash|eql\?"
     r"|included|extended|inherited|\W+",
     "php": r"__\w+|jsonSerialize|getIterator|offset[A-Z]\w+",
+    "swift": r"main|init|deinit|subscript|hash|encode|next|makeIterator|callAsFunction|\W+",
+    "scala": r"main|apply|unapply\w*|update|toString|equals|hashCode|map|flatMap|foreach|\W+",
+    "dart": r"main|call|toString|toJson|noSuchMethod|\W+",
+    "lua": r"__\w+",
 }
 """By family, the names that the language or its standard library calls without writing them."""
 _PLAIN_DECORATORS = re.compile(

@@ -39,7 +39,9 @@ _STRING = (
 )
 _HASH_TOKENS = re.compile(rf"(?P<comment>#.*)|{_STRING}")
 _SLASH_TOKENS = re.compile(rf"(?P<comment>//.*|/\*[\s\S]*?\*/)|{_STRING}")
-_HASH_LANGUAGES = ("python", "ruby", "shell")
+_HASH_LANGUAGES = ("python", "ruby", "shell", "graphql", "terraform")
+_DASH_TOKENS = re.compile(rf"(?P<comment>--.*)|{_STRING}")
+_TOKENS = dict.fromkeys(_HASH_LANGUAGES, _HASH_TOKENS) | {"lua": _DASH_TOKENS, "sql": _DASH_TOKENS}
 
 
 def mentions(
@@ -115,7 +117,7 @@ class _File:
         self._lines = corpus.lines(path)
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._setting = _setting_of_file(path, self._language)
-        tokens = _HASH_TOKENS if self._language in _HASH_LANGUAGES else _SLASH_TOKENS
+        tokens = _TOKENS.get(self._language, _SLASH_TOKENS)
         self._tokens = [] if self._setting else list(tokens.finditer(text))
         self._token_starts = [token.start() for token in self._tokens]
 
@@ -151,7 +153,9 @@ class _File:
     def _setting_in_code(self, match: re.Match[str], line: int) -> Setting:
         at = bisect_right(self._token_starts, match.start()) - 1
         if at < 0 or self._tokens[at].end() <= match.start():
-            return "code"
+            # A word in a shell script may be handed to a program in any language.
+            is_argument = self._language == "shell" and "shell" not in self._families[match[0]]
+            return "string" if is_argument else "code"
         if self._tokens[at]["comment"]:
             return "comment"
         documented = (scope.doc_lines for scope in self._corpus.scopes_in(self._path))
@@ -174,7 +178,7 @@ class _File:
 
 def _setting_of_file(path: str, language: str) -> Setting | None:
     """None for code that is parsed."""
-    if _TEMPLATE.search(path):
+    if _TEMPLATE.search(path) or language == "jinja":
         return "template"
     if language in LANGUAGES:
         return None

@@ -11,7 +11,7 @@ from sleuth.index.languages.ruby.definitions import RubyWalker
 from sleuth.index.languages.ruby.expressions import HELPERS, ROOT
 from sleuth.index.languages.walker import line_of
 
-_PIECE = re.compile(r"<%(?![%#])[-=]*(?P<code>[\s\S]*?)(?:-?%>|\Z)|<%#[\s\S]*?%>|<?[^<]*")
+_PIECE = re.compile(r"<%(?![%#])[-=]*(?P<code>[\s\S]*?)(?:-?%>|\Z)|<%#[\s\S]*?(?:%>|\Z)|<?[^<]*")
 _PARTIAL = re.compile(r"""render[ (]+(?::?partial(?::| =>) *)?["']([\w/]+)["']""")
 _LOCALS = re.compile(r"<%#\s*locals:(.*)")
 _PARTIALS = "<partials>"

@@ -20,7 +20,7 @@ _TAG = re.compile(
     r"|\{(?P<value>[\s\S]*?)(?:\}\}|\Z))"
 )
 _NAME = re.compile(
-    r"""\"[^"]*"|'[^']*'|(?P<mark>[|.]?)\s*(?<!\w)(?P<name>[^\W\d]\w*)(?P<call>\(?)"""
+    r"""\"[^"]*"|'[^']*'|(?:(?P<mark>[|.])\s*+)?(?<!\w)(?P<name>[^\W\d]\w*)(?P<call>\(?)"""
 )
 _FIRST_STRING = re.compile(r"""\s*["']([^"'\n]+)["']""")
 _BUILTINS = """and or not in is if else super caller range dict loop varargs _ gettext ngettext
