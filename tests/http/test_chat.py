@@ -185,3 +185,16 @@ def test_a_run_whose_process_was_killed_can_be_cancelled_and_later_reads_as_fail
     assert client.post("/api/runs/just-killed/cancel").json()["status"] == "cancelled"
     dead = client.get("/api/runs/killed-before").json()
     assert (dead["status"], dead["error"]) == ("failed", "Its process ended before it did.")
+
+
+def test_a_turn_may_start_its_conversation_and_a_failed_question_stays_readable(client):
+    first = client.post("/api/chat", json={"query": "hello"}).json()["conversation_id"]
+    both = {"query": "hello", "new_conversation": True, "conversation_id": first}
+    assert refused(client.post("/api/chat", json=both)) == (422, "new_conversation")
+    failed = client.post("/api/chat", json={"query": "outage", "new_conversation": True}).json()
+    new, old = client.get("/api/conversations").json()["conversations"]
+    assert (new["title"], new["total_messages"], old["conversation_id"]) == ("outage", 0, first)
+    assert client.get("/api/conversations?offset=1").json()["conversations"] == [old]
+    history = client.get("/api/chat/history").json()
+    assert history["unanswered"] == {"run_id": failed["run_id"], "query": "outage"}
+    assert client.get(f"/api/conversations/{first}").json()["unanswered"] is None

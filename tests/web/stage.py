@@ -13,6 +13,7 @@ FILES = {
         '    # <a href="javascript:window.ran=1">link</a>\n'
     ),
     "long.py": "".join(f"VALUE_{n} = {n}\n" for n in range(1, 2_301)),
+    "outer.py": "import json\n\n\nclass Encoder(json.JSONEncoder):\n    pass\n",
     "edited.py": "def edited():\n    return 1\n",
 }
 FORGET = """client => {

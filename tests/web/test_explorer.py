@@ -31,8 +31,12 @@ def test_clicks_lead_from_the_map_to_a_symbol_its_callers_and_the_source(open_ta
     caller.locator(".where").click()
     expect(tab("#explore .line.cited")).to_contain_text("add_tax(")
 
+    gutter = {"x": 20, "y": 8}
+    tab('.line[data-line="15"]').click(position=gutter, modifiers=["Shift"])
+    expect(tab("#explore .line.cited")).to_have_count(3)
+    assert tab.page.url.endswith("&lines=15-17")
     tab.page.reload()
-    expect(tab("#explore .line.cited")).to_contain_text("add_tax(")
+    expect(tab("#explore .line.cited").first).to_have_text("def total(self):")
     tab("#explore nav a").last.click()
     expect(part(tab, "Files and folders")).to_contain_text("tax.py")
     tab.page.go_back()
@@ -156,3 +160,22 @@ def test_without_a_model_a_question_gets_a_short_list_that_fits_a_screen(open_ta
     expect(reply.locator("li:has(.cite)")).to_have_count(3)
     reply.locator(".more").click()
     expect(reply.locator("li:has(.cite)").nth(3).locator("a")).to_be_focused()
+
+
+def test_a_base_class_from_outside_is_named_and_leads_nowhere(open_tab, server):
+    tab = open_tab(f"{server.url}/#repo=shop&symbol=outer.py::Encoder")
+    expect(part(tab, "Inherits from").locator("span.name")).to_have_text("json.JSONEncoder")
+
+
+def test_a_run_that_was_saved_with_no_short_list_shows_its_sources(open_tab, locked_server):
+    def as_released(route):
+        run = route.fetch().json()
+        del run["result"]["shortlist"]
+        route.fulfill(json=run)
+
+    tab = open_tab(locked_server.url)
+    tab.sign_in("sesame")
+    tab.ask("add_tax")
+    tab.page.route("**/api/runs/*", as_released)
+    tab.page.reload()
+    expect(tab(".evidence .cite").first).to_have_text("shop/tax.py:11-12")

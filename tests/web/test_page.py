@@ -4,6 +4,7 @@ import asyncio
 import re
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.chat.scripted import rewrites
@@ -28,7 +29,7 @@ def test_steps_appear_live_and_fold_once_the_answer_streams(tab, server, monkeyp
                     await asyncio.sleep(0.01)
 
     monkeypatch.setattr(server.script, "stream", paused)
-    expect(tab("#index-state")).to_have_text("Indexed · 11 files")
+    expect(tab("#index-state")).to_have_text("Indexed · 12 files")
     tab.send("How is tax added?")
     expect(
         tab(
@@ -311,13 +312,16 @@ def test_indexing_is_shown_until_it_ends(open_tab, server, monkeypatch):
     expect(tab("#states")).to_have_text("")
 
 
-def test_a_double_click_on_ask_gives_one_answer(tab, server):
+@pytest.mark.parametrize("browser_is", [{}, {"viewport": PHONE, "locale": "fr-FR"}])
+def test_a_double_click_on_ask_gives_one_answer(open_tab, server, browser_is):
+    tab = open_tab(server.url, **browser_is)
     server.script.go.clear()
     tab("#question").fill("How is tax added?")
     box = tab("#send").bounding_box()
     place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     tab.page.mouse.click(*place)
-    expect(tab(".steps summary")).to_have_text("Thinking")
+    expect(tab("#stop")).to_be_visible()
+    assert tab("#send").bounding_box() == box
     tab.page.mouse.click(*place)
     assert not any("/cancel" in url for url in tab.requests)
     server.script.go.set()

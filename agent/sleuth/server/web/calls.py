@@ -1,6 +1,7 @@
 """How the scopes that an answer cites call each other."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -18,8 +19,8 @@ _STRONGEST_FIRST = ("resolved", "dispatch", "candidate")
 class NamedScope(BaseModel):
     id: str
     name: str
-    kind: ScopeKind
-    file: str
+    kind: ScopeKind | Literal["external"]
+    file: str = Field(description="Empty for a name that is defined outside the repository.")
     start_line: int
     end_line: int
     parent_id: str | None

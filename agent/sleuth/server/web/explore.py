@@ -93,13 +93,11 @@ def listing(snapshot: Snapshot, path: str) -> Listing:
     """`.` is the root."""
     corpus, path = Corpus(snapshot), path.rstrip("/")
     if path in corpus.files:
-        scopes = corpus.scopes_in(path)
-        bodies = {scope.id for scope in scopes if scope.kind in ("function", "method")}
+        # A class's own view lists its fields.
         outline = [
             scope
-            for scope in scopes
-            if scope.kind != "module"
-            and not (scope.kind == "variable" and scope.parent_id in bodies)
+            for scope in corpus.scopes_in(path)
+            if scope.kind != "module" and (scope.kind != "variable" or scope.parent_id == path)
         ]
         shown = [named(scope) for scope in outline[:MAX_CHILDREN]]
         return Listing(path=path, is_file=True, outline=shown, total=len(outline))
@@ -127,19 +125,21 @@ def symbol(snapshot: Snapshot, id: str) -> Symbol:
         return Walk(snapshot, relation, clock, candidates=candidates).reach([scope], 1)
 
     callers, notes = reach(RELATIONS["callers"], candidates=True), Notes()
+    calling = {f.scope.id for f in callers if f.vias[0].certainty != "candidate"}
     members = sorted(reach(RELATIONS["children"]), key=lambda f: (f.scope.file, f.scope.start_line))
     is_function = scope.kind in ("function", "method")
     found: dict[GroupName, list[Found]] = {
         "members": [f for f in members if not (is_function and f.scope.kind == "variable")],
-        "callers": [f for f in callers if f.vias[0].certainty != "candidate"],
-        "possible_callers": [f for f in callers if f.vias[0].certainty == "candidate"],
-        "callees": reach(RELATIONS["callees"]),
-        "users": reach(_USERS),
+        "callers": [f for f in callers if f.scope.id in calling],
+        "possible_callers": [f for f in callers if f.scope.id not in calling],
+        # Special methods are called with no word of them in the line, so they tell a reader least.
+        "callees": sorted(reach(RELATIONS["callees"]), key=lambda f: f.scope.name.startswith("__")),
         "bases": reach(RELATIONS["bases"]),
         "subclasses": reach(RELATIONS["subclasses"]),
         "overrides": reach(RELATIONS["overrides"]),
         "overridden_by": reach(RELATIONS["overridden_by"]),
         "tests": _tests(snapshot, scope, clock, notes),
+        "users": [f for f in reach(_USERS) if f.scope.id not in calling],
     }
     groups = [
         Group(

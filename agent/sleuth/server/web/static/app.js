@@ -82,8 +82,9 @@ function draw() {
   $("#find").hidden = !current || screen === "settings";
   const listed = server.conversations.find((each) => each.conversation_id === conversation);
   const title = listed?.title ?? chat.firstQuestion() ?? text("chat.new");
-  const titles = { settings: text("settings.title"), explore: text("explore.title"), chat: title };
+  const titles = { settings: text("settings.title"), explore: explore.title(place()), chat: title };
   fill($("#title"), titles[screen]);
+  document.title = [$("#title").textContent, "Sleuth"].filter(Boolean).join(" · ");
   if (screen === before) return;
   if (screen === "settings") openSettings();
   if (screen === "chat") chat.enter();

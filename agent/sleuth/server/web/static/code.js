@@ -10,8 +10,25 @@ const root = document.documentElement;
 const plain = [];
 const turns = new WeakMap();
 
-const row = (number, isMarked, code) =>
-  h(isMarked ? "div.line.cited" : "div.line", { "data-line": number }, code);
+function row(number, isMarked, code) {
+  code.style.setProperty("--indent", indentOf(code.textContent.replaceAll("\t", "    ")));
+  return h(isMarked ? "div.line.cited" : "div.line", { "data-line": number }, code);
+}
+
+export const indentOf = (line) => line.search(/\S|$/);
+
+/** Moves the mark in a file that is shown already. False if the first of the lines is not. */
+export function markLines(holder, [start, end]) {
+  const first = holder.querySelector(`.file .line[data-line="${start}"]`);
+  if (!first) return false;
+  for (const line of first.parentNode.children) {
+    const number = Number(line.dataset.line);
+    line.classList.toggle("cited", start <= number && number <= end);
+  }
+  const { top } = first.getBoundingClientRect();
+  if (top < 60 || top > innerHeight - 30) first.scrollIntoView({ block: "center" });
+  return true;
+}
 
 function setWrap(wraps) {
   root.classList.toggle("wraps", wraps);
@@ -72,15 +89,14 @@ export async function showFile(holder, options, from) {
 /** Lines, each with its `number`, `text` and whether it is `marked`. Their colours follow. */
 export function snippet({ file, language }, lines) {
   const runs = [];
-  const rows = lines.flatMap(({ number, text: words, marked }, at) => {
+  const rows = lines.map(({ number, text: words, marked }, at) => {
     const follows = lines[at - 1]?.number + 1 === number;
     const code = h("code", {}, words);
     if (!follows) runs.push([]);
     runs.at(-1).push(code);
-    return [
-      at > 0 && !follows && h("div.line.gap", { "data-line": "⋮" }),
-      row(number, marked, code),
-    ];
+    const line = row(number, marked, code);
+    line.classList.toggle("after-gap", at > 0 && !follows);
+    return line;
   });
   if (!plain.length) queueMicrotask(colour);
   plain.push(...runs.map((codes) => ({ file, language, codes })));

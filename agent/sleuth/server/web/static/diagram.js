@@ -4,10 +4,12 @@ import { fill, h, icon, svg } from "./dom.js";
 import { HEIGHT, layOut } from "./layers.js";
 
 const [CHAR, SMALL_CHAR, MAX_CHARS, LEAST_ROOM] = [7.3, 6.1, 28, 420];
-const [ZOOM_STEP, MAX_ZOOM] = [1.4, 6];
+const [ZOOM_STEP, MAX_ZOOM, NEW_LAYOUT_AT] = [1.4, 6, 1.5];
 let pictures = 0;
 
-const shortened = (name) => (name.length > MAX_CHARS ? `…${name.slice(1 - MAX_CHARS)}` : name);
+/** It keeps the end, and where it can a whole last part: `Long.name` becomes `…name`. */
+const shortened = (name) =>
+  name.length > MAX_CHARS ? `…${name.slice(1 - MAX_CHARS).replace(/^[^./]{0,8}[./]/, "")}` : name;
 const string = (tag, [key, values], more) =>
   svg(tag, { "data-t": key, "data-values": JSON.stringify(values), ...more });
 
@@ -17,11 +19,15 @@ const string = (tag, [key, values], more) =>
  */
 export function diagram(label, nodes, edges) {
   const figure = h("div.diagram");
+  let drawnFor = 0;
   const watcher = new ResizeObserver(() => {
-    if (!figure.clientWidth) return;
-    watcher.disconnect();
     const room = Math.max(figure.clientWidth, LEAST_ROOM);
-    fill(figure, zoomable(draw(label, layOut(nodes.map(measured), edges, room))));
+    const change = Math.max(room / drawnFor, drawnFor / room);
+    // After a small change it only scales, and so the box whose source is open keeps its focus.
+    if (!figure.clientWidth || change < NEW_LAYOUT_AT || figure.querySelector(".current")) return;
+    drawnFor = room;
+    const picture = draw(label, layOut(nodes.map(measured), edges, room));
+    requestAnimationFrame(() => fill(figure, zoomable(picture))); // it resizes what is observed
   });
   watcher.observe(figure);
   return figure;

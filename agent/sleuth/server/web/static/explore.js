@@ -1,10 +1,10 @@
 // The explorer: a folder, a file, a symbol or a search, as the address says. It needs no model.
 
 import * as api from "./api.js";
-import { showFile, snippet, wrapSwitch } from "./code.js";
+import { markLines, showFile, snippet, wrapSwitch } from "./code.js";
 import { $, fill, h, icon, said, text } from "./dom.js";
 import { t } from "./i18n.js";
-import { baseName, lineLink, pathLink, scopeLink } from "./links.js";
+import { baseName, lineLink, nameWithin, ofPath, pathLink, scopeLink } from "./links.js";
 import * as map from "./map.js";
 import { cut, kindBadge, list, load, section } from "./parts.js";
 import { address, go, place } from "./place.js";
@@ -17,6 +17,9 @@ let shown = {};
 let propose;
 
 export const isExploring = ({ path, symbol, search }) => Boolean(path || symbol || search);
+
+export const title = ({ repo, path, symbol, search }) =>
+  search ? text("explore.title") : (symbol ?? (path === "." ? repo : path));
 
 /** `onQuestion` puts a question in the box of a new conversation. */
 export function setUp(onQuestion) {
@@ -45,9 +48,16 @@ export function leave() {
 export async function open({ repo, path, lines, symbol, search }) {
   const key = address({ repo, path, lines, symbol, search });
   if (key === shown.key) return;
+  if (shown.file === address({ repo, path }) && markLines(screen, range(lines))) {
+    return void (shown.key = key);
+  }
   leave();
   const holder = h("div.view");
-  const mine = (shown = { key, leaving: new AbortController() });
+  const mine = (shown = {
+    key,
+    file: path && address({ repo, path }),
+    leaving: new AbortController(),
+  });
   const { signal } = mine.leaving;
   box.value = search ?? "";
   fill(screen, holder);
@@ -136,23 +146,32 @@ function folderView(repo, { path, children, total }, readMap) {
   ];
 }
 
-function fileView(repo, { path, outline, total }, lines) {
+/** `12` or `12-20`, as its first and last line. */
+function range(lines) {
   const [, start, end = start] = /^(\d{1,8})(?:-(\d{1,8}))?$/.exec(lines ?? "") ?? [];
-  const marked = start ? [Number(start), Number(end)] : [];
-  const code = h("div.scrolls", { tabindex: 0, role: "group", "aria-label": path });
+  return start ? [Number(start), Number(end)] : [];
+}
+
+function fileView(repo, { path, outline, total }, lines) {
+  const marked = range(lines);
+  // A click on a line's number puts the line in the address, and with Shift a range.
+  const click = ({ target, clientX, shiftKey }) => {
+    if (!target.matches(".line") || clientX > target.firstChild.getBoundingClientRect().left)
+      return;
+    const line = Number(target.dataset.line);
+    const [from = line] = shiftKey ? range(place().lines) : [];
+    location.replace(ofPath(repo, path, Math.min(from, line), Math.max(from, line)));
+  };
+  const code = h("div.scrolls.file", { tabindex: 0, role: "group", "aria-label": path, click });
   const shown = (row) => row?.scrollIntoView({ block: "center" });
   showFile(code, { repo, file: path, marked, shown });
   const byId = new Map(outline.map((each) => [each.id, each]));
   const row = (scope) => {
     const outer = byId.get(scope.parent_id);
-    const name =
-      outer && scope.name.startsWith(`${outer.name}.`)
-        ? scope.name.slice(outer.name.length + 1)
-        : scope.name;
     return h(
       outer ? "li.inner" : "li",
       {},
-      scopeLink(repo, scope, name),
+      scopeLink(repo, scope, nameWithin(outer, scope)),
       lineLink(repo, path, scope.start_line, String(scope.start_line)),
     );
   };

@@ -40,6 +40,7 @@ function panel(repo, { scopes, calls, cut }) {
     source,
     target,
     look: certainty,
+    apart: certainty === "candidate", // or a certain call would cover its dashes
     title: [`call.${certainty}`, { from: nameOf(source), to: nameOf(target) }],
   }));
   return h(

@@ -63,6 +63,8 @@ function written(value) {
   return value.toLocaleString(language, { maximumFractionDigits: 4 });
 }
 
+export const keyOf = (sentence) => sentences.find(([, pattern]) => pattern.test(sentence))?.[0];
+
 /** A sentence of the server's, translated if it is a known one. */
 export function said(text) {
   if (GROUPED_NUMBER.test(text)) return written(Number(text.replaceAll(",", "")));

@@ -1,17 +1,20 @@
 // Lays a directed graph out in rows, with each source above its targets and no row too wide.
 //
 // An edge that spans rows gets a narrow slot in each row between, so it passes behind no box.
+// Edges that run down to one target share their slots, and so join like streams.
 
 export const HEIGHT = 42;
-const [GAP_X, GAP_Y, GAP_SLOT, MARGIN, SWEEPS] = [16, 38, 9, 8, 8];
+const [GAP_X, GAP_Y, GAP_SLOT, MARGIN, SWEEPS] = [16, 38, 12, 8, 8];
 
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
-/** Sources first. A cycle is broken at the node that gives most and takes least. */
+/** Sources first, and nodes with no edge last. A cycle is broken at the node that gives most and takes least. */
 function ordered(nodes, edges) {
   const order = [];
-  const left = new Set(nodes.map((node) => node.id));
+  const linked = new Set(edges.flatMap(({ source, target }) => [source, target]));
+  const ids = nodes.map((node) => node.id);
+  const left = new Set(ids.filter((id) => linked.has(id)));
   while (left.size) {
     const live = edges.filter(({ source, target }) => left.has(source) && left.has(target));
     const weight = (end, id) => sum(live.filter((e) => e[end] === id).map((e) => e.weight ?? 1));
@@ -19,11 +22,19 @@ function ordered(nodes, edges) {
     order.push([...left].reduce((best, id) => (rank(id) < rank(best) ? id : best)));
     left.delete(order.at(-1));
   }
-  return order;
+  return [...order, ...ids.filter((id) => !linked.has(id))];
 }
 
 const gap = (a, b) => (a.node && b.node ? GAP_X : GAP_SLOT);
 const span = (row) => sum(row.map((item, at) => item.width + (at && gap(row[at - 1], item))));
+
+const emptiest = (rows) => rows.reduce((best, row) => (span(row) <= span(best) ? row : best));
+
+function slot(row, level, stream) {
+  const shared = row.find((item) => item.stream === stream);
+  if (!shared) row.push({ width: 0, level, stream, above: [], below: [] });
+  return shared ?? row.at(-1);
+}
 
 function inRows(nodes, edges, room) {
   const boxes = new Map();
@@ -34,6 +45,7 @@ function inRows(nodes, edges, room) {
     const touching = edges.filter(({ source, target }) => source === id || target === id);
     const placed = touching.map(({ source, target }) => boxes.get(source) ?? boxes.get(target));
     box.level = Math.max(-1, ...placed.filter(Boolean).map((each) => each.level)) + 1;
+    if (!touching.length && rows.length) box.level = rows.indexOf(emptiest(rows));
     while (rows[box.level] && span([...rows[box.level], box]) > room) box.level += 1;
     (rows[box.level] ??= []).push(box);
     boxes.set(id, box);
@@ -41,15 +53,16 @@ function inRows(nodes, edges, room) {
   const routes = edges.map((edge) => {
     const ends = [boxes.get(edge.source), boxes.get(edge.target)];
     const [top, bottom] = ends.toSorted((a, b) => a.level - b.level);
+    const isUpward = top !== ends[0];
+    const stream = isUpward || edge.apart ? edge : bottom;
     const stops = [top];
     for (let level = top.level + 1; level <= bottom.level; level += 1) {
-      const stop = level === bottom.level ? bottom : { width: 0, level, above: [], below: [] };
-      if (stop !== bottom) rows[level].push(stop);
+      const stop = level === bottom.level ? bottom : slot(rows[level], level, stream);
       stop.above.push(stops.at(-1));
       stops.at(-1).below.push(stop);
       stops.push(stop);
     }
-    return { edge, stops, isUpward: top !== ends[0] };
+    return { edge, stops, isUpward };
   });
   return { rows, routes };
 }
@@ -98,10 +111,13 @@ function path({ stops, isUpward }) {
   return `M${points[0].join(" ")}${curves.join("")}v${tip}`;
 }
 
-/** Nodes have an `id` and a `width`; edges a `source`, a `target` and perhaps a `weight`. */
+/**
+ * A node has an `id` and a `width`. An edge has a `source`, a `target` and perhaps a `weight`, and
+ * with `apart` it joins no other.
+ */
 export function layOut(nodes, edges, room) {
   const between = edges.filter(({ source, target }) => source !== target);
-  const { rows, routes } = inRows(nodes, between, room - 6 * GAP_SLOT);
+  const { rows, routes } = inRows(nodes, between, room - 4 * GAP_SLOT);
   const widest = Math.max(...rows.map(span)) + 2 * MARGIN;
   const width = Math.ceil(Math.max(widest, Math.min(room, widest * 1.3)));
   for (const item of rows.flat()) {

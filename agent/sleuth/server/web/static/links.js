@@ -5,6 +5,10 @@ import { address } from "./place.js";
 
 export const baseName = (path) => path.split("/").at(-1);
 
+/** `total` for `Cart.total`, where `Cart` stands above it. */
+export const nameWithin = (outer, { name }) =>
+  outer && name.startsWith(`${outer.name}.`) ? name.slice(outer.name.length + 1) : name;
+
 export const ofPath = (repo, path, start, end = start) =>
   address({ repo, path, lines: start && (end === start ? start : `${start}-${end}`) });
 

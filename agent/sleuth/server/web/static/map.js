@@ -26,12 +26,13 @@ export function extent({ files, lines, languages }) {
   );
 }
 
-export function picture(repo, { components, links }) {
+export function picture(repo, { name, components, links }) {
   if (components.length < 2 || !links.length) return null;
-  const nameOf = (path) => components.find((each) => each.path === path).name;
+  const nameOf = (path) =>
+    path === "." ? name : components.find((each) => each.path === path).name;
   const nodes = components.map((each) => ({
     id: each.path,
-    name: each.name,
+    name: nameOf(each.path),
     title: [each.path, each.summary].filter(Boolean).join("\n"),
     note: {
       file: ["explore.lines", { count: each.lines }],
@@ -130,7 +131,7 @@ function cards(repo, map) {
     h(
       "span",
       {},
-      pathLink(repo, to, byPath.get(to).name),
+      pathLink(repo, to, to === "." ? map.name : byPath.get(to).name),
       "\u00a0",
       lineLink(repo, file, line, text("map.times", { count })),
     );

@@ -6,6 +6,7 @@ import { copyAnswer } from "./copy.js";
 import { debugPanel } from "./debug.js";
 import { $, announce, callout, fill, h, icon, said, setRendered, text } from "./dom.js";
 import { callPicture } from "./graph.js";
+import { keyOf } from "./i18n.js";
 import { drawProse } from "./prose.js";
 import { shortlistView } from "./shortlist.js";
 import { Steps } from "./steps.js";
@@ -13,6 +14,7 @@ import { forThisTab } from "./stored.js";
 import { verdictPanel } from "./verdict.js";
 
 const DRAFT_MS = 120;
+const SAID_ABOVE = ["server.no_model", "server.set_a_model"]; // by the list and by the banner
 const NO_ANSWER = "There is no answer."; // how the history words a turn that gave only evidence
 
 export class Reply {
@@ -202,7 +204,9 @@ export class Reply {
     fill(
       this.#notes,
       partly,
-      notes.map((note) => h("p.help", {}, said(note))),
+      notes
+        .filter((note) => !SAID_ABOVE.includes(keyOf(note)))
+        .map((note) => h("p.help", {}, said(note))),
     );
     fill(this.#debug, debug && debugPanel(debug, usage));
   }

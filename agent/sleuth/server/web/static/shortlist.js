@@ -1,6 +1,6 @@
 // What a question gets with no model: a few ranked places, with more on request.
 
-import { snippet } from "./code.js";
+import { indentOf, snippet } from "./code.js";
 import { h, said, text } from "./dom.js";
 import { baseName, scopeLink } from "./links.js";
 import { picture } from "./map.js";
@@ -12,16 +12,21 @@ import { openSource } from "./source.js";
 const FEW = {
   attached: 2,
   definition: 1,
-  related: 5,
+  related: 4,
   candidates: 1,
   entries: 5,
   text: 3,
   matches: 3,
 };
+const DEFINITION_LINES = 3;
 
 export function shortlistView(repo, { missing, groups, notes, map }, revision) {
-  const item = (each) => row(repo, each, revision);
+  const hasRelation = groups.some((each) => each.relation);
   const group = ({ role, relation, subject, total, items }, at) => {
+    const isWhole = role === "definition" || role === "matches";
+    const most = role === "definition" && hasRelation ? DEFINITION_LINES : Infinity;
+    const item = (each) =>
+      row(repo, { ...each, lines: each.lines.slice(0, most) }, isWhole, revision);
     const isLesser = ["matches", "text"].includes(role) && (map || at > 0);
     return h(
       "section.part",
@@ -60,10 +65,11 @@ function absent(repo, { name, occurs, similar }) {
   );
 }
 
-function row(repo, item, revision) {
+/** With `isWhole` the item is the scope itself, and otherwise one line in it. */
+function row(repo, item, isWhole, revision) {
   const { file, line, lines, certainty, rule, more_marked: more } = item;
   const isAttached = file.startsWith("attachment:");
-  const end = line === item.start_line && item.kind !== "module" ? item.end_line : line;
+  const end = isWhole && item.kind !== "module" ? item.end_line : line;
   const citation = {
     kind: "lines",
     verified: true,
@@ -77,7 +83,7 @@ function row(repo, item, revision) {
     openSource(repo, { ...citation, text: kept }, currentTarget);
   };
   const place = `${baseName(file)}:${line}${end > line ? `-${end}` : ""}`;
-  const indent = Math.min(...lines.map((each) => each.text.search(/\S|$/)));
+  const indent = Math.min(...lines.map((each) => indentOf(each.text)));
   return h(
     "li",
     {},

@@ -3,7 +3,7 @@
 import { showFile, snippet, wrapSwitch } from "./code.js";
 import { diagram } from "./diagram.js";
 import { h, text } from "./dom.js";
-import { baseName, lineLink, ofPath, ofSymbol, scopeLink } from "./links.js";
+import { baseName, lineLink, nameWithin, ofPath, ofSymbol, scopeLink } from "./links.js";
 import { cut, kindBadge, list, section } from "./parts.js";
 
 const [SOURCE_LINES, DRAWN, FEW] = [24, 4, 5];
@@ -27,7 +27,7 @@ export function symbolView(repo, { scope, entries, groups }) {
     {},
     entries.length > 0 &&
       section("symbol.entries", entries.length, list("ul.rows", entries, entry, FEW)),
-    listed.map((group) => related(repo, group)),
+    listed.map((group) => related(repo, scope, group)),
   );
   return h(
     "div.halves",
@@ -78,14 +78,14 @@ function picture(repo, scope, groups) {
   return h("div.panel", {}, diagram("symbol.calls", nodes, edges), legend);
 }
 
-function related(repo, { name, items, total, total_is_exact: isExact }) {
+function related(repo, own, { name, items, total, total_is_exact: isExact }) {
   const row = ({ scope, certainty, rule, depth, use }) => {
     const [file, line] =
       name === "callees" || !use ? [scope.file, scope.start_line] : [use.file, use.lines[0]];
     return h(
       "li",
       {},
-      scopeLink(repo, scope),
+      scopeLink(repo, scope, name === "members" ? nameWithin(own, scope) : scope.name),
       name === "members" && kindBadge(scope.kind),
       scope.is_test && name !== "tests" && text("symbol.test", null, "span.badge"),
       certainty === "dispatch" && text("symbol.dispatch", null, "span.badge"),
