@@ -17,10 +17,14 @@ def part(tab, title):
 def test_clicks_lead_from_the_map_to_a_symbol_its_callers_and_the_source(open_tab, server, api):
     tab = open_tab(f"{server.url}/#repo=billing")
     asked = len(server.script.requests)
-    found = api.get("/api/map?repo=billing").json()
-    expect(tab("#map .node")).to_have_count(len(found["components"]))
-    expect(tab("#map .edge")).to_have_count(sum(link["drawn"] for link in found["links"]))
-    tab('#map .node[href*="tax.py"]').click()
+    first = api.get("/api/map?repo=billing").json()["components"][0]["path"]
+    tab("#map .cards h4 a").first.click()
+    expect(tab("#explore h2")).to_have_text(first.rpartition("/")[2])
+    tab.page.goto(f"{server.url}/#repo=billing&path=shop")
+    found = api.get("/api/map?repo=billing&path=shop").json()
+    expect(tab("#explore .node")).to_have_count(len(found["components"]))
+    expect(tab("#explore .edge")).to_have_count(sum(link["drawn"] for link in found["links"]))
+    tab('#explore .node[href*="tax.py"]').click()
     expect(tab("#explore h2")).to_have_text("tax.py")
     part(tab, "Symbols").get_by_role("link", name="add_tax").click()
     expect(tab("#explore .listing .line").first).to_contain_text("def add_tax")
@@ -82,14 +86,14 @@ def test_on_a_phone_pictures_fit_and_zoom_and_lines_wrap(open_tab, server):
     def spills(selector):
         return tab(selector).evaluate("box => box.scrollWidth > box.clientWidth")
 
-    tab = open_tab(f"{server.url}/#repo=billing", viewport=PHONE)
-    expect(tab("#map .node").first).to_be_visible()
-    assert not spills(".frame") and not tab.overflows()
+    tab = open_tab(f"{server.url}/#repo=billing&path=shop", viewport=PHONE)
+    expect(tab("#explore .node").first).to_be_visible()
+    assert not spills("#explore .frame") and not tab.overflows()
     for _ in range(3):
         tab.button("Zoom in").click()
-    assert spills(".frame") and not tab.overflows()
+    assert spills("#explore .frame") and not tab.overflows()
     tab.button("Fit the picture").click()
-    assert not spills(".frame")
+    assert not spills("#explore .frame")
 
     tab.page.goto(f"{server.url}/#repo=shop&path=markup.py")
     expect(tab(".listing")).to_contain_text("<script>window.ran = 1</script>")

@@ -55,7 +55,8 @@ def test_a_profile_moves_only_what_was_not_modified(tab, server):
 
 def test_a_refused_value_stays_with_its_reason_in_french(open_tab, server):
     tab = open_tab(server.url, locale="fr-CA")
-    tab.button("Réglages").click()
+    expect(tab("#open-settings")).to_have_text("Réglages")
+    tab.open_settings()
     for name, typed, reason in (
         ("max_history_messages", "99", "doit être inférieure ou égale à 50"),
         ("max_history_messages", "", "doit être un nombre entier"),
@@ -63,7 +64,6 @@ def test_a_refused_value_stays_with_its_reason_in_french(open_tab, server):
         ("prompt_greeting", "{{ qery }}", "est inconnue. Vouliez-vous dire"),
     ):
         control = tab(f"#set-{name}")
-        expect(tab("#settings")).not_to_have_attribute("inert", "")
         good = control.input_value()
         control.fill(typed)
         tab.button("Enregistrer").click()

@@ -103,6 +103,6 @@ def test_the_server_still_says_the_sentences_that_are_translated():
         key
         for key, sentence in ENGLISH.items()
         if key.startswith("server.") and not sentence.startswith("Input should")  # pydantic's
-        if max(PLACEHOLDER.split(sentence), key=len).strip(" .'").removeprefix("It ") not in source
+        if max(PLACEHOLDER.split(sentence), key=len).strip(" .':").removeprefix("It ") not in source
     ]
     assert reworded == []

@@ -10,7 +10,7 @@ const PASSING = [0, 401, 502, 503, 504];
 /** The client id that all browsers share on a server without keys. */
 export const SHARED_CLIENT = "web";
 
-/** Fires "trouble" when the server does not answer or wants a key, and "up" whenever it serves. */
+/** Fires "trouble" when the server does not answer or wants a key, and "up" when it serves. */
 export const connection = new EventTarget();
 
 export class Refused extends Error {

@@ -22,7 +22,8 @@ function setQuestion(words) {
 
 /** Puts a question in the box, after whatever is there. */
 export function propose(words) {
-  setQuestion([question.value, words].filter(Boolean).join("\n\n"));
+  if (!question.value.includes(words))
+    setQuestion([question.value, words].filter(Boolean).join("\n\n"));
   question.focus();
 }
 

@@ -54,7 +54,7 @@ export function showInstead(holder, ...children) {
 
 /**
  * Fills `holder` with the file around the `marked` lines, or with `only` those between two numbers.
- * `shown` is then called, with the first marked row. `otherwise` stands in if the file cannot be read.
+ * `shown` is then called with the first marked row. `otherwise` stands in for an unreadable file.
  */
 export async function showFile(holder, options, from) {
   const { repo, file, marked = [], only, shown, otherwise } = options;

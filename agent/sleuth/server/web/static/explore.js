@@ -49,7 +49,8 @@ export async function open({ repo, path, lines, symbol, search }) {
   const key = address({ repo, path, lines, symbol, search });
   if (key === shown.key) return;
   if (shown.file === address({ repo, path }) && markLines(screen, range(lines))) {
-    return void (shown.key = key);
+    shown.key = key;
+    return;
   }
   leave();
   const holder = h("div.view");
@@ -163,8 +164,15 @@ function fileView(repo, { path, outline, total }, lines) {
     location.replace(ofPath(repo, path, Math.min(from, line), Math.max(from, line)));
   };
   const code = h("div.scrolls.file", { tabindex: 0, role: "group", "aria-label": path, click });
-  const shown = (row) => row?.scrollIntoView({ block: "center" });
-  showFile(code, { repo, file: path, marked, shown });
+  const key = shown.key;
+  const scroll = (row) => {
+    if (key !== shown.key) return;
+    const before = scrolled.get(key);
+    scrolled.delete(key); // it is of no use for earlier or later lines
+    if (row) row.scrollIntoView({ block: "center" });
+    else screen.scrollTop = before ?? 0;
+  };
+  showFile(code, { repo, file: path, marked, shown: scroll });
   const byId = new Map(outline.map((each) => [each.id, each]));
   const row = (scope) => {
     const outer = byId.get(scope.parent_id);

@@ -26,13 +26,17 @@ function starters({ components, entries, models }) {
   ].filter(Boolean);
 }
 
+function removeStarters() {
+  for (const button of $("#examples").querySelectorAll("[data-values]")) button.remove();
+}
+
 /** The map is read when it comes into view and after each indexing, and redrawn if it differs. */
 export async function show(repository, isInView) {
   const repo = isInView && repository.index.status === "ready" ? repository.name : null;
   if (isInView) fill($("#welcome h2"), repository.name);
   if (isInView && shown.repo !== repository.name) {
     shown = { repo: repository.name, holder: h("div.view") };
-    for (const own of $("#examples").querySelectorAll("[data-values]")) own.remove();
+    removeStarters();
     fill($("#extent"));
     fill($("#map"), shown.holder);
   }
@@ -53,12 +57,8 @@ export async function show(repository, isInView) {
 
 function draw(repo, found) {
   fill($("#extent"), map.extent(found));
-  const general = [...$("#examples").querySelectorAll(":not([data-values])")];
-  fill(
-    $("#examples"),
-    general,
-    starters(found).map(([key, values]) => text(key, values, "button")),
-  );
+  removeStarters();
+  $("#examples").append(...starters(found).map(([key, values]) => text(key, values, "button")));
   return [
     map.picture(repo, found),
     found.components.length > 0 && map.components(repo, found),
