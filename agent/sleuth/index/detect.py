@@ -28,10 +28,10 @@ _NAMED_FOR_ITS_SUBJECT = re.compile(
 )
 """Names that an A/B test or a blood test has as well."""
 _HOLDS_TESTS = re.compile(
-    r"def +test|class +Test|Test(?:Case|Base|Mixin)|unittest|doctest|^\s*assert\b|\bassert[A-Z]"
+    r"def +test|class +Test|Test(?:Case|Base|Mixin)|unittest|doctest|^[ \t]*assert\b|\bassert[A-Z]"
     r"|(?i:py|ko|scala|xc)test|(?i:[jnxm]|php)unit|testng|kotlin\.test|import Testing|\bAssert\."
     r"|@\w*Test\b|\[(?:Test\w*|Fact|Theory)\b|(?:void|fun|func|function) +test"
-    r"|^\s*(?:it|test|describe)\(|(?:extends|:) +\w*(?:Tests?|Spec|Suite)\b",
+    r"|^[ \t]*(?:it|test|describe)\(|(?:extends|:) +\w*(?:Tests?|Spec|Suite)\b",
     re.MULTILINE,
 )
 

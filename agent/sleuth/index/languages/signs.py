@@ -3,7 +3,7 @@
 import re
 
 _ANGULAR = re.compile(
-    r'\s(?:\*ng[A-Z]\w+|\[\(?[\w.-]+\)?\]|\([\w.]+\))="|^\s*@(?:if|for) ?\(.*\{$', re.M
+    r'\s(?:\*ng[A-Z]\w+|\[\(?[\w.-]+\)?\]|\([\w.]+\))="|^[ \t]*@(?:if|for) ?\(.*\{$', re.M
 )
 _JINJA_TAG = re.compile(r"\{%[-+]?\s*(?:extends|load|macro|block|from|import|csrf_token|url)\b")
 _TEMPLATE_FOLDER = re.compile(r"(?:^|/)(?:\w*templates|jinja2)/")
