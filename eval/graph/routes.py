@@ -16,7 +16,7 @@ Route = tuple[str, str]
 _LINE = re.compile(r"\b((?:(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ANY),?)+) +([/…]\S*)")
 _PARAMETER = re.compile(r"\(\?P<.*?\)(?=/|\$|$)|<[^>]*>|\{[^}]*\}|:\w+")
 _PROGRAM = 'for entry in rag.entries("route"):\n    print(entry.name, entry.handler)'
-_HANDLER = re.compile(r" <(\w+) \S*?(\w+Controller)(?:\.(\S+))? ")
+_HANDLER = re.compile(r" <(\w+) \S*?(\w+Controller)(?!\S*Controller)(?:\.(\S+))? ")
 _ACTION = re.compile(r"(\w+?)(?:Controller)?(?:[#@](\w+))?$")
 
 
