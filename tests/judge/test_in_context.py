@@ -260,3 +260,11 @@ async def test_a_caveat_may_end_a_paragraph_that_shares_its_citations(host, answ
 
     judgement, _ = await judged(host, answer, judge)
     assert judgement.verdict.valid is valid
+
+
+async def test_the_judge_may_ask_for_a_run_that_the_claim_does_not_cite(host):
+    host.evidence.runs["x1"] = Run("x1", "serve --version", 0, "version 5.5")
+    host.evidence.runs["x2"] = Run("x2", "serve", 0, "ready")
+    judgement, _ = await judged(host, "It is version 5.5 [x2].", needing("5.5\n", look="x1"))
+    assert judgement.verdict.valid
+    assert [cited.label for cited in judgement.citations if cited.verified] == ["x2", "x1"]

@@ -169,7 +169,9 @@ class Examiner:
                 place = cited.file, cited.start_line, cited.end_line
                 named.append(Verifier(self._corpus, None).lines(*place))
             else:
-                records = (c for other in batch.checks for c in other.statement.citations)
+                records = (
+                    c for other in batch.checks for c in (*other.statement.citations, *other.found)
+                )
                 named.append(next((c for c in records if c.label == cited.label), cited))
         if ruling.cite is not None and all(map(batch.has_shown, named)):
             return named

@@ -26,6 +26,7 @@ _MOST = 6
 _LEAST_CHARS = 200
 _NAMESAKES = 4
 _HOLDERS = 12
+_RECORD = re.compile(r"(?<![\w./])[qx]\d+(?![\w./])")
 
 
 class _Span(NamedTuple):
@@ -74,7 +75,14 @@ class Finder:
                 chars -= len(cited.text)
             if len(found) == _MOST or chars < _LEAST_CHARS:
                 break
-        return found + self._constants(found, covered)
+        records = [c for c in self._records(wanted) if c not in (*seen, *statement.citations)]
+        return records + found + self._constants(found, covered)
+
+    def _records(self, wanted: str) -> list[Citation]:
+        """The runs and receipts that the judge asks for by their labels."""
+        labels = dict.fromkeys(_RECORD.findall(wanted)) if self._evidence else ()
+        verifier = Verifier(self._corpus, self._evidence)
+        return [c for label in list(labels)[:2] for c in verifier.read(label) if c.verified]
 
     def _constants(self, found: list[Citation], covered: set[tuple[str, int]]) -> list[Citation]:
         """A claim gives a limit as a number, where the code that applies it has only a name."""
@@ -100,7 +108,8 @@ class Finder:
 
     def _asked_for(self, wanted: str, terms: set[str]) -> Iterator[_Span]:
         """A list of lines, names or words. Each gets its best place before any gets a second."""
-        ways = [self._place(part.strip("` "), terms) for part in re.split("[,;]", wanted)[:_MOST]]
+        parts = [part.strip("` ") for part in re.split("[,;]", wanted)[:_MOST]]
+        ways = [self._place(part, terms) for part in parts if not _RECORD.fullmatch(part)]
         return (span for each in zip_longest(*ways) for span in each if span)
 
     def _place(self, wanted: str, terms: set[str]) -> list[_Span]:
