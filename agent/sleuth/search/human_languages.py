@@ -101,15 +101,17 @@ def language_of(text: str) -> Language | None:
     """None for English, and where too little is said to tell. Names and quotations do not count."""
     prose = _prose(text)
     english = sum(word in STOP_WORDS for word in prose)
-    for language in LANGUAGES:
+    is_ascii = all(map(str.isascii, prose))
+    for language in () if is_ascii else LANGUAGES:
         if language.letters and re.search(f"[{language.letters}]", " ".join(prose)):
             foreign = sum(len(word) > 1 and not word.isascii() for word in prose)
             return language if foreign > english else None
-    shared = {language: language.stop_words.intersection(prose) for language in LANGUAGES}
-    best = max(LANGUAGES, key=lambda language: len(shared[language]))
+    latin = [language for language in LANGUAGES if not language.letters]
+    shared = {language: language.stop_words.intersection(prose) for language in latin}
+    best = max(latin, key=lambda language: len(shared[language]))
     found = shared[best]
     # A few such words may be names in the code, as `comment`, `os` and `el` are.
-    is_telling = not all(map(str.isascii, prose)) or (len(found) > 1 and max(map(len, found)) > 2)
+    is_telling = not is_ascii or (len(found) > 1 and max(map(len, found)) > 2)
     return best if len(found) > english and is_telling else None
 
 

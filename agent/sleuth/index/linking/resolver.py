@@ -26,6 +26,7 @@ Inflow = Mapping[tuple[int, int], Values]
 _CONSTANTS: tuple[Values, ...] = (v.ONLY_UNKNOWN, v.ONLY_EXTERNAL, ())
 _KIND_OF_ROLE = (v.OBJECT, v.CLASS, v.FUNCTION, v.VARIABLE, v.ALIAS, v.UNRESOLVED)
 _KIND_OF_THIS = {"instance": v.SELF, "class": v.OWN_CLASS, "super": v.SUPER}
+_IMMEDIATE = {f.Ref, f.String, f.Argument, f.Collection}
 _MAX_SURFACE_DEPTH = 4
 
 
@@ -123,25 +124,16 @@ class Resolver:
                 self.memo.marks |= known[1]
             return known[0]
         node = self.facts[file].expressions[expression]
-        if type(node) is f.Ref:
-            return (self.symbol(file, node.definition),)
-        if type(node) is f.Argument:
-            return (Value(v.ARGUMENT, file, expression),)
-        if type(node) is f.Collection:
-            return (Value(v.COLLECTION, file, expression),)
-        if type(node) is f.String:
-            return self.evaluate(file, node.value)
-        if on_surface and self._surface_depth < _MAX_SURFACE_DEPTH:
-            return self._evaluate_on_surface(file, expression)
-        return self.ask(Resolver._evaluate, self, file, expression)
-
-    def evaluate_all(self, file: str, expressions: tuple[int, ...]) -> Values:
-        if len(expressions) == 1:
-            return self.evaluate(file, expressions[0])
-        return union([self.evaluate(file, expression) for expression in expressions])
-
-    def _evaluate_on_surface(self, file: str, expression: int) -> Values:
-        """Most expressions matter to their own file alone, and so can spare the memo's cost."""
+        if type(node) in _IMMEDIATE:
+            if type(node) is f.Ref:
+                return (self.symbol(file, node.definition),)
+            if type(node) is f.String:
+                return self.evaluate(file, node.value)
+            kind = v.ARGUMENT if type(node) is f.Argument else v.COLLECTION
+            return (Value(kind, file, expression),)
+        if not on_surface or self._surface_depth == _MAX_SURFACE_DEPTH:
+            return self.ask(Resolver._evaluate, self, file, expression)
+        # Most expressions matter to their own file alone, and so can spare the memo's cost.
         self._surface_depth += 1
         try:
             values = self._evaluate(file, expression)
@@ -149,6 +141,11 @@ class Resolver:
             self._surface_depth -= 1
         self._surface[expression] = values, self.memo.marks
         return values
+
+    def evaluate_all(self, file: str, expressions: tuple[int, ...]) -> Values:
+        if len(expressions) == 1:
+            return self.evaluate(file, expressions[0])
+        return union([self.evaluate(file, expression) for expression in expressions])
 
     def _evaluate(self, file: str, expression: int) -> Values:
         node = self.facts[file].expressions[expression]

@@ -49,8 +49,8 @@ class Uses:
         name = ""
         try:
             if how <= f.CALLS_IMPLICITLY and type(node) is f.Call:
-                name = written_name(expressions[node.callee]) if how == f.CALLS else ""
-                name = name.removeprefix(self._sigil)
+                if how == f.CALLS:
+                    name = written_name(expressions[node.callee]).removeprefix(self._sigil)
                 is_resolved = self._call(targets, node, expression) and (
                     bool(targets)
                     or not self.resolver.calls.may_be_ours(self.path, expressions[node.callee])
