@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from sleuth import Sleuth
+from sleuth.cli.mapping import map_code
 from sleuth.errors import NotFound
 from sleuth.query import plans
 from sleuth.query.map.links import choose_drawn
@@ -104,7 +105,7 @@ def test_looking_inside_a_part_names_what_is_around_it(shop):
     assert sleuth.map(shop / "billing") == found
     assert sleuth.map("charge.py").path == "billing/charge.py"
     assert [link.target for link in sleuth.map("tests").neighbours] == ["api"]
-    for path, cause in (("biling", "Did you mean 'billing'"), ("../shop", "No indexed folder")):
+    for path, cause in (("biling", "Did you mean 'billing'"), ("../shop", "outside the repo")):
         with pytest.raises(NotFound, match=cause):
             sleuth.map(path)
 
@@ -212,3 +213,16 @@ def test_a_rest_names_what_it_holds(tmp_path):
     assert "**The rest of [`src`](src)** (2 files, 3 lines of python)." in text
     assert "It holds [`p1/`](src/p1), [`p0/`](src/p0)." in text
     assert "**Other files** (2 files" in text
+
+
+def test_a_deep_chain_of_folders_gives_few_components():
+    sizes = {"a/" * depth + "m.py": 3**depth for depth in range(30)}
+    assert len(components(sizes)) <= MAX_COMPONENTS
+
+
+def test_the_command_gives_a_pipe_markdown_of_the_folder_that_is_meant(shop, monkeypatch, capsys):
+    monkeypatch.chdir(shop / "api")
+    map_code(".", str(shop))
+    assert capsys.readouterr().out.startswith("# Map of `api`")
+    map_code("store", str(shop), as_json=True)
+    assert json.loads(capsys.readouterr().out)["path"] == "store"

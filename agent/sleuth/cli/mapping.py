@@ -1,6 +1,8 @@
 """`sleuth map`."""
 
+import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -38,7 +40,7 @@ def map_code(
         raise UsageError("Give only one of --markdown and --json.")
     sleuth = Sleuth(repo, rev=rev, model=model, include=include, exclude=exclude)
     with progress_bar() as progress:
-        found = sleuth.map(path, use_model=not no_model, progress=progress)
+        found = sleuth.map(_meant(path, sleuth.root), use_model=not no_model, progress=progress)
     if as_json:
         out_json(found.model_dump(mode="json"))
     elif markdown or not sys.stdout.isatty():
@@ -49,3 +51,11 @@ def map_code(
         print_map(found, None if rev else sleuth.root, console())
         found.notes.append("For Markdown with a diagram, send this to a file or add --markdown.")
     say_all(found.notes)
+
+
+def _meant(path: str | None, root: Path | None) -> str | Path | None:
+    """As in a shell, a path counts from the current folder if it can."""
+    if path and root and os.path.lexists(path):
+        here = Path(path).resolve()
+        return here if here.is_relative_to(root.resolve()) else path
+    return path

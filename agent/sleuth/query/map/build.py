@@ -59,6 +59,8 @@ def _located(snapshot: Snapshot, indexed: Collection[str], wanted: str) -> str:
     for skip in snapshot.skipped():
         if holds(skip.file.rstrip("/"), path):
             raise NotFound("path", f"{wanted!r} is not in the index: {skip.reason}.")
+    if path.startswith(("/", "../")):
+        raise NotFound("path", f"{wanted!r} is outside the repository. To map it, use --repo.")
     hint = did_you_mean(path, sorted(folders)) or " Give a path from the repository's root."
     raise NotFound("path", f"No indexed folder or file is called {wanted!r}.{hint}")
 

@@ -96,7 +96,8 @@ class _Partition:
         self.groups.add(group)
         parts = []
         for folder in group.folders:
-            parts += self._parts_of(_innermost(folder)) if _is_group(folder) else [folder]
+            opens = len(self.groups) < MAX_COMPONENTS // 2 and _is_group(folder)
+            parts += self._parts_of(_innermost(folder)) if opens else [folder]
         if group.own_weight >= _FLAT:
             files = (child for child in group.children.values() if not child.children)
             parts += [file for file in files if file.weight >= _SIZEABLE_FILE]
