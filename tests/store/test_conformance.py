@@ -13,6 +13,7 @@ from sleuth.store.neo4j.store import Neo4jStore
 from sleuth.store.protocol import EVERYTHING, FileUse, Selection
 from sleuth.store.sqlite import SqliteStore
 from sleuth.store.sqlite.rows import file_rows
+from sleuth.store.sqlite.store import OtherFormatError
 from sleuth.store.sqlite.writer import Entry
 from tests.index.project import Project
 from tests.index.test_refresh import CHOICES, change_at_random
@@ -362,3 +363,10 @@ def test_dispatch_is_derived_and_what_is_stored_grows_with_the_classes(
             assert list(map(set, zip(*some, strict=True))) == list(
                 map(set, zip(*expected, strict=True))
             )
+
+
+def test_an_index_of_another_content_version_is_read_only_when_any_will_do(tmp_path):
+    folder = Project(tmp_path, {"a.py": "x = 1\n"}).refresh().store.folder
+    assert list(SqliteStore(folder, None).manifest()) == ["a.py"]
+    with pytest.raises(OtherFormatError):
+        SqliteStore(folder, "another").manifest()
