@@ -11,6 +11,7 @@ from sleuth import Sleuth
 from sleuth.cli.mapping import map_code
 from sleuth.errors import NotFound
 from sleuth.query import plans
+from sleuth.query.map.build import first_sentence
 from sleuth.query.map.links import choose_drawn
 from sleuth.query.map.model import Link, holds
 from sleuth.query.map.partition import MAX_COMPONENTS, partition
@@ -226,3 +227,11 @@ def test_the_command_gives_a_pipe_markdown_of_the_folder_that_is_meant(shop, mon
     assert capsys.readouterr().out.startswith("# Map of `api`")
     map_code("store", str(shop), as_json=True)
     assert json.loads(capsys.readouterr().out)["path"] == "store"
+
+
+@pytest.mark.parametrize(
+    ("docstring", "summary"),
+    [("Tagged JSON\n~~~~~~~~~~~\nIt tags.", "Tagged JSON"), ("Copyright Acme. It tags.", "")],
+)
+def test_a_summary_has_no_underline_or_legal_notice(docstring, summary):
+    assert first_sentence(docstring) == summary

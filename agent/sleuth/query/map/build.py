@@ -37,6 +37,7 @@ _INTRODUCTION = re.compile(
 )
 _MAIN_FILE = re.compile(r"(?:^|/)(?:_*main_*|manage|cli|app|server|program|\w*application)\.", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.) ")
+_UNDERLINE = re.compile(r"^[ \t]*[=~^*#-]{3,}[ \t]*$", re.MULTILINE)
 _LEGAL = re.compile(r"copyright|licen[sc]e", re.I)
 
 
@@ -269,7 +270,7 @@ def _weights(files: Iterable[File], uses: Sequence[FileUse]) -> dict[str, float]
 
 
 def first_sentence(docstring: str) -> str:
-    paragraph = " ".join(docstring.strip().partition("\n\n")[0].split())
+    paragraph = " ".join(_UNDERLINE.sub("", docstring).strip().partition("\n\n")[0].split())
     if _LEGAL.search(paragraph):
         return ""
     return shorten(_SENTENCE_END.split(paragraph)[0], _SUMMARY_CHARS, placeholder=" …")
