@@ -112,3 +112,8 @@ def test_a_script_may_hand_a_name_to_another_language(tmp_path, open_host):
         ("run.sh", "string"),
         *((file, "comment") for file in ("a.lua", "a.sql", "app/jobs.py")),
     }
+
+
+def test_a_component_that_is_not_imported_is_a_candidate(tmp_path, open_host):
+    files = {"AppLink.vue": "<template><a /></template>", "Nav.vue": "<template><app-link />"}
+    assert "1 unresolved site" in receipt(open_host(write(tmp_path, files)), "AppLink")

@@ -46,7 +46,9 @@ RELATIONS = {
 def could_be(site: Site, user: Scope, target: Scope) -> bool:
     """Whether an unresolved use in `user` might mean `target`."""
     same_family = is_external(target) or family_of(user.language) == family_of(target.language)
-    return same_family and site.name == target.name and target.kind not in ("module", "section")
+    is_component = target.kind == "module" and target.language in ("vue", "svelte", "astro")
+    is_nameable = is_component or target.kind not in ("module", "section")
+    return same_family and site.name == target.name and is_nameable
 
 
 class Walk:
