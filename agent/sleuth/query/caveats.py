@@ -84,6 +84,8 @@ def caveats(corpus: Corpus, start: Sequence[Scope], followed: Sequence[EdgeKind]
 def _other_uses(
     corpus: Corpus, scopes: Sequence[Scope], followed: Sequence[EdgeKind]
 ) -> Iterator[str]:
+    if set(USES) <= set(followed):
+        return
     links = corpus.snapshot.edges([scope.id for scope in scopes], "in", USES)
     covered = {user.file for edge, user in links if edge.kind != "imports"}
     users = [

@@ -28,6 +28,8 @@ from sleuth.threads import cancel_once, in_thread, to_the_end
 from sleuth.workspace.workspace import Workspace
 
 BEAT_SECONDS = ALIVE_SECONDS / 4
+_GATHER_SECONDS = 1.0
+"""Between two writes of events. Those who follow a run get its events by another way."""
 _UNSAVED = ("answer_text", "progress")
 
 
@@ -59,7 +61,7 @@ class Recorder:
         self._memory: Memory | None = None
         self._unsaved: list[BaseModel] = [started] if started.conversation_id else []
         self._news = asyncio.Event()
-        self._ending = False
+        self._ending = asyncio.Event()
 
     def start(self) -> None:
         """This blocks. It refuses an id that is taken, and a second reply to one run."""
@@ -115,10 +117,8 @@ class Recorder:
     async def _write_events(self, running: "asyncio.Task[Any]") -> None:
         """All that wait are saved together. A write with none shows that the run lives."""
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(BEAT_SECONDS):
-                    await self._news.wait()
-            if self._ending:
+            await _until(self._news, BEAT_SECONDS - _GATHER_SECONDS)
+            if self._ending.is_set():
                 return None
             self._news.clear()
             batch = list(self._unsaved)
@@ -129,12 +129,13 @@ class Recorder:
                 return cancel_once(running)
             except SleuthError:
                 pass  # they stay for the next write
+            await _until(self._ending, _GATHER_SECONDS)
 
     def _append(self, events: list[BaseModel], runs: Runs | None = None) -> None:
         (runs or self._services.runs()).append(self._id, *map(redacted_json, events))
 
     async def _stop_writing(self) -> None:
-        self._ending = True
+        self._ending.set()
         self._news.set()
         await self._writing
 
@@ -191,3 +192,9 @@ class Recorder:
             self._unsaved.append(Notice(text=str(error)))
         await self._stop_writing()
         await in_thread(write)
+
+
+async def _until(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from heapq import nlargest
 from types import GenericAlias
 from typing import Any, get_args, get_type_hints
 
@@ -140,7 +141,9 @@ class Neo4jSnapshot:
             **given,
         )
         mean = self.state.terms / self.state.scopes
-        hits = [(_scope(row[0]), scoring.bm25(Document(*row[1:]), rarities, mean)) for row in rows]
+        scores = [scoring.bm25(row[1:], rarities, mean) for row in rows]
+        least = min(nlargest(limit, scores), default=0)
+        hits = [(_scope(row[0]), s) for row, s in zip(rows, scores, strict=True) if s >= least]
         return sorted(hits, key=lambda hit: (-hit[1], hit[0].id))[:limit]
 
     def gists(self, selection: Selection) -> dict[str, str]:

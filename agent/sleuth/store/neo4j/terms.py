@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import log, sqrt
+from operator import mul
 
 import snowballstemmer
 
@@ -18,6 +19,7 @@ from sleuth.words import Prefix
 _TOKEN = re.compile(r"[^\W_]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _K1, _B = 1.2, 0.75
+_WEIGHTS = [WEIGHTS[field] for field in Document._fields]
 
 
 def stored_terms(text: str) -> str:
@@ -50,13 +52,13 @@ def rarity(count: int, total: int) -> float:
     return max(log((max(total - count, 0) + 0.5) / (count + 0.5)), 1e-6)
 
 
-def bm25(document: Document, rarities: Mapping[str, float], mean_length: float) -> float:
-    damping = _K1 * (1 - _B + _B * term_count(document) / mean_length)
-    fields = [(WEIGHTS[name], text) for name, text in zip(Document._fields, document, strict=True)]
-    whole, score = "".join(document), 0.0
+def bm25(fields: Sequence[str], rarities: Mapping[str, float], mean_length: float) -> float:
+    """`fields` are those of a `Document`, in their order."""
+    whole, score = "".join(fields), 0.0
+    damping = _K1 * (1 - _B + _B * (whole.count(" ") // 2) / mean_length)
     for phrase, worth in rarities.items():
         if phrase in whole:
-            count = sum(weight * text.count(phrase) for weight, text in fields)
+            count = sum(map(mul, _WEIGHTS, [text.count(phrase) for text in fields]))
             score += worth * count * (_K1 + 1) / (count + damping)
     return score
 
