@@ -95,6 +95,7 @@ def test_masking_keeps_every_line(text, is_code):
         '<pdf-viewer [password]="pdfPassword()" />',
         '<pdf-viewer [password]="state.typedValue" />',
         '<login :password="enteredValue" />',
+        '<Login Password="@Model.Password1" />',
         "const resetPassword = 'accounts/reset/:uid/confirm'",
         '"generate-password": "^1.7.10",',
         '"@types/secret": "10.2.1",',

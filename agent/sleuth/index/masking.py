@@ -65,6 +65,7 @@ _PLACEHOLDER = re.compile(
 _CODE = re.compile(
     r"[a-z_]+(?::[\w,.]{1,20})?(?:\|[a-z_]+(?::[\w,.]{1,20})?)+"  # rules: required|min:12
     r"|[A-Za-z_][A-Za-z_.]*\((?:[a-z_$.]+(?:, ?[a-z_$.]+)*)?\)"  # a call, in a template
+    r"|@(?:[Mm]odel|[Ii]nput|context|this)(?:\.[A-Za-z_]\w*)+"  # an expression of Razor
     r"|(?:[~^]|[<>=~]=?|v) ?\d{1,3}(?:\.[\dx*]{1,3}){1,2}(?:-[a-z]+\.?\d*)?"
     r"|\d{1,2}\.\d{1,2}\.\d{1,2}"
     r"|[a-z_-]+(?:/(?:[a-z_-]+|v\d|:[a-zA-Z_]+|<[\w:]+>))+/?"  # a route: auth/reset/:id
