@@ -164,11 +164,25 @@ class FileLinker:
                 if name and is_resolved:
                     self._sites.pop(_site(how, source, name, line), None)
             reads |= resolver.memo.reads
-        for (source, line), targets in kept.items():
-            for target, member in targets.items():
-                certainty: Certainty = "resolved" if len(targets) == 1 else "dispatch"
-                self._add(Edge("calls", source, target, line, certainty), member)
+        self._add_kept(kept, passers)
         return reads
+
+    def _add_kept(self, kept: _Kept, passers: dict[str, set[str]]) -> None:
+        """A descriptor wraps the methods that it decorates, so their edges name who passed them."""
+        resolver = self.resolver
+        definitions = resolver.facts[self.path].definitions if kept else []
+        getters = {
+            resolver.scope_id(getter)
+            for definition in definitions
+            if f.GET in definition.members
+            for getter in resolver.evaluate_all(self.path, definition.members[f.GET])
+        }
+        for (source, line), targets in kept.items():
+            certainty: Certainty = "resolved" if len(targets) == 1 else "dispatch"
+            for target, member in targets.items():
+                owner = target.rpartition(".")[0]
+                passer = owner if source in getters and owner in passers[target] else ""
+                self._add(Edge("calls", source, target, line, certainty, passed_by=passer), member)
 
     def _set_aside(
         self, outcome: Outcome, source: str, line: int, passers: dict[str, set[str]], kept: _Kept

@@ -32,7 +32,7 @@ class IndirectCalls:
         self._sent: dict[tuple[str, str, int], None] = {}
 
     def called(self, call: int, function: Value) -> None:
-        """For a callee that is decorated, or is only a signature."""
+        """For a callee that is decorated or is only a signature, and for a property."""
         resolver = self._resolver
         if key := resolver.calls.named_type(function):
             self._keys.setdefault(call, {})[key] = None
@@ -56,7 +56,7 @@ class IndirectCalls:
         """Ends the first pass, in which each call was looked at once however often it stands."""
         definitions = self._resolver.facts[self._path].definitions
         for how, user, call, line in uses if self._keys or self._wrappers else ():
-            if how == f.CALLS and (call in self._keys or call in self._wrappers):
+            if how <= f.READS and (call in self._keys or call in self._wrappers):
                 source = f"{self._path}::{definitions[user].key}" if user else self._path
                 for key in self._keys.get(call, ()):
                     self._sent[f"callable {key}", source, line] = None

@@ -96,6 +96,8 @@ class Uses:
                 elif value.held:
                     for getter in resolver.calls.getters(value):
                         self._add(targets, "references", getter)
+                    if resolver.definition(value).role == f.FUNCTION and self.may_post:
+                        self.indirect.called(expression, value)  # a property
         return found or (bool(values) and v.UNKNOWN not in values)
 
     def _import(self, targets: list[Target], expression: int, node: f.Expression) -> None:
@@ -153,17 +155,21 @@ class Uses:
         from_test = resolver.facts[path].is_test and not resolver.facts[function.file].is_test
         if not is_own and (from_test or not self.may_post):
             return
-        definition = resolver.definition(function)
+        definition, facts = resolver.definition(function), resolver.facts[path]
         for position, argument in resolver.calls.pair(function, call):
-            if (
-                argument <= f.NOTHING
-                or type(resolver.facts[path].expressions[argument]) is f.String
-            ):
+            node = facts.expressions[argument]
+            if argument <= f.NOTHING or type(node) is f.String:
                 continue
             declared = resolver.types.declared_type(function.file, definition.parameters[position])
             if declared and resolver.types.is_telling(declared):
                 continue
-            for value in map(_plain, resolver.concrete(resolver.evaluate(path, argument))):
+            given = resolver.evaluate(path, argument)
+            if type(node) is f.Ref and given[0].kind == v.VARIABLE:
+                named = facts.definitions[node.definition]
+                if named.role == f.FUNCTION and call.callee in named.decorators:
+                    # A property's decorator is given the function, and not what that returns.
+                    given = (Value(v.FUNCTION, path, node.definition),)
+            for value in map(_plain, resolver.concrete(given)):
                 if value.kind in (v.FUNCTION, v.CLASS) and self.may_post:
                     handed = function.file, resolver.scope_id(value)
                     self.handed.setdefault(expression, {})[handed] = None

@@ -298,11 +298,19 @@ class Expressions(Annotations):
         elif name == "update" and isinstance(added := self.expressions[first], f.Collection):
             for key, item in zip(added.keys, added.items, strict=False):
                 self.store_item(function.child_by_field_name("object"), "map", key, item)
+        elif name == "__init__" and self.text(function) == "super().__init__":
+            self._keep_getter(first)
         elif name in _SAME_VALUE_NAMES and self.text(function) in _SAME_VALUE:
             return self.either((first, result))
         elif not name and self.text(function).startswith(("wraps(", "functools.wraps(")):
             return first
         return result
+
+    def _keep_getter(self, getter: int) -> None:
+        """The constructor of `property` keeps its first argument as `fget`."""
+        cls = self.definitions[self.current].parent
+        if cls in self.outlines and "property" in self.outlines[cls].base_names:
+            self.add_member(cls, "fget", getter)
 
     def inner_functions(self, value: int) -> list[int]:
         """Those of the functions that are defined in this body which the value may be."""

@@ -8,12 +8,19 @@ from sleuth.index.linking import values as v
 from sleuth.index.linking.calls import Calls
 from sleuth.index.linking.classes import Classes
 from sleuth.index.linking.fingerprints import NAMES, RESULT
+from sleuth.index.linking.part import Part
 from sleuth.index.linking.resolver import Rules
 from sleuth.index.linking.values import Value, Values, union
 
 _OURS = "::"
 """Stands in the id of every type that the repository defines."""
 _MAX_NESTING = 4
+
+
+def _special(part: Part, cls: Value, name: str) -> Values:
+    """A special method that the repository gives the instances of a class."""
+    found = part.member(Value(v.EXACT, cls.file, cls.index), name) if cls.kind == v.CLASS else ()
+    return tuple(method for method in found if method.kind == v.FUNCTION)
 
 
 class PythonClasses(Classes):
@@ -25,7 +32,21 @@ class PythonClasses(Classes):
         found = super().class_member(of, name)
         if found and found[0].kind == v.VARIABLE:
             return self._intercepting(found[0], of) or found
+        if found and found[0].kind == v.FUNCTION and self._is_property(method := found[0]):
+            return (Value(v.VARIABLE, method.file, method.index, method.held), *found[1:])
+        if name == "__ne__" and not found:
+            return self.member(of, "__eq__")  # which `object` negates
         return found
+
+    def _is_property(self, method: Value) -> bool:
+        """Whether its decorator is a descriptor class, with nothing left for a call to do."""
+        definition = self.read(method.file, method.index)
+        if not definition.decorators or definition.parameters or definition.flags & f.VARIADIC:
+            return False
+        return any(
+            _special(self, cls, f.GET) and not _special(self, cls, f.CALL)
+            for cls in self.concrete(self.evaluate(method.file, definition.decorators[0]))
+        )
 
     def is_virtual(self, method: Value) -> bool:
         """A constructor is too, since a variable may hold any subclass."""
@@ -60,7 +81,7 @@ class PythonCalls(Calls):
         for decorator in self.read(file, index).decorators:
             applied = self.concrete(self.evaluate(file, decorator))
             made = [self.own(d.file, d.index, f.WRAPPER) for d in applied if d.kind == v.FUNCTION]
-            if found := union(made):
+            if found := union(made + [_special(self, cls, f.GET) for cls in applied]):
                 return found
         return ()
 

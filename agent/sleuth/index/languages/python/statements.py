@@ -202,6 +202,14 @@ class Statements(Expressions):
 
     on_elif_clause = on_if_statement
 
+    def on_else_clause(self, node: Node) -> None:
+        """What it assigns to a name does not hide the `def` of that name in another branch."""
+        before = self.locals.copy()
+        self.visit_all(node.named_children)
+        for name in self.locals.keys() - before.keys():
+            if any(self.definitions[d].role == f.FUNCTION for d in self.bound(self.current, name)):
+                del self.locals[name]
+
     def on_assert_statement(self, node: Node) -> None:
         self.visit_all(node.named_children)
         self.locals.update(self._narrowed(next(iter(parts(node)), None)))

@@ -1,0 +1,101 @@
+"""Methods that a descriptor class decorates, and other code that Python runs unnamed."""
+
+import pytest
+
+from sleuth.graph import WRAPPER_RULE
+from tests.index.linking.project import Project
+
+KEEPS_IT = """
+class lazy:
+    def __init__(self, make): self.make = make
+    def __get__(self, instance, owner): return self.make(instance)
+"""
+EXTENDS_PROPERTY = """
+class lazy(property):
+    def __init__(self, make): super().__init__(make)
+    def __get__(self, instance, owner): return self.fget(instance)
+"""
+HOUSE = """
+from tools import lazy
+class Door:
+    def open(self): ...
+class House:
+    @lazy
+    def door(self): return Door()
+    @lazy
+    def roof(self): ...
+def enter(house: House): house.door.open()
+"""
+GETTER = "tools.py::lazy.__get__"
+
+
+@pytest.mark.parametrize("descriptor", [KEEPS_IT, EXTENDS_PROPERTY])
+@pytest.mark.parametrize("name", ["lazy", "lazy_property"])
+def test_a_descriptor_makes_a_property_and_wraps_it(descriptor, name):
+    files = {"tools.py": descriptor, "a.py": HOUSE}
+    project = Project({path: code.replace("lazy", name) for path, code in files.items()})
+    getter = GETTER.replace("lazy", name)
+    assert project.targets("a.py::enter") == {"a.py::Door.open"}
+    assert "a.py::House.door" in project.targets("a.py::enter", "references")
+    # With this rule and a passer, no walk goes from `enter` through the getter to `roof`.
+    into = {(e.source, e.certainty, e.rule) for e in project.edges if e.target == getter}
+    assert into == {("a.py::enter", "dispatch", WRAPPER_RULE)}
+    out = {(e.target, e.passed_by) for e in project.edges if e.source == getter and e.passed_by}
+    assert out == {("a.py::House.door", "a.py::House"), ("a.py::House.roof", "a.py::House")}
+
+
+@pytest.mark.parametrize(
+    "decorator",
+    [KEEPS_IT + "    def __call__(self): ...\n", KEEPS_IT.replace("__get__", "get")],
+    ids=["callable", "no descriptor"],
+)
+def test_a_method_stays_one_under_any_other_class(decorator):
+    project = Project({"tools.py": KEEPS_IT, "a.py": HOUSE + "def call(h: House): h.door().open()"})
+    project.update({"tools.py": decorator})
+    assert project.targets("a.py::enter") == set()
+    assert project.targets("a.py::call") == {"a.py::House.door", "a.py::Door.open"}
+
+
+def test_only_the_constructor_of_property_keeps_a_getter():
+    project = Project({"tools.py": EXTENDS_PROPERTY.replace("property", "dict"), "a.py": HOUSE})
+    assert not [edge for edge in project.edges if edge.source == GETTER]
+
+
+def test_syntax_runs_the_wrapper_of_a_special_method():
+    code = """
+    def logged(method):
+        def wrapper(*arguments): return method(*arguments)
+        return wrapper
+    class Table:
+        @logged
+        def __setitem__(self, key, value): ...
+    def fill(table: Table): table["a"] = 1
+    """
+    wrappers = Project({"a.py": code}).targets("a.py::fill", certainty="dispatch")
+    assert wrappers == {"a.py::logged.wrapper"}
+
+
+@pytest.mark.parametrize(
+    ("base", "more", "expected"),
+    [
+        ("", "", {"a.py::Key.__eq__"}),
+        ("", "    def __ne__(self, other): ...\n", {"a.py::Key.__ne__"}),
+        ("dict", "", set()),
+    ],
+)
+def test_inequality_falls_back_on_equality(base, more, expected):
+    code = f"class Key({base}):\n    def __eq__(self, other): ...\n{more}def go(a: Key): a != 1"
+    assert Project({"a.py": code}).targets("a.py::go") == expected
+
+
+def test_a_name_may_be_defined_in_one_branch_and_assigned_in_the_other():
+    code = """
+    def plain(): ...
+    def go(is_fast):
+        if is_fast:
+            def write(): ...
+        else:
+            write = plain
+        write()
+    """
+    assert Project({"a.py": code}).targets("a.py::go") == {"a.py::go.write", "a.py::plain"}
