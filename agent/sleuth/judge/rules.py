@@ -38,7 +38,7 @@ def objection(check: Check, ruling: Ruling) -> str | None:
     if ruling.status == "supported" and check.needs_proof and ruling.cite is None:
         return NO_SOURCE
     if ruling.status == "no_fact" and _must_be_a_fact(statement):
-        return "The judge did not confirm it."
+        return "It cites something or gives an instruction, yet the judge found no fact to confirm."
     return None
 
 
