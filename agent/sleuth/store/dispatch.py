@@ -5,14 +5,16 @@ with the classes of its receiver, and a `runs_for` edge from each override to th
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from sleuth.graph import Edge, EdgeKind, Scope
 from sleuth.store.protocol import Direction, edge_order
 
 Link = tuple[Edge, Scope]
-StoredEdges = Callable[[Collection[str], Direction, Collection[EdgeKind]], list[Link]]
+Ways = Mapping[Direction, Collection[EdgeKind]]
+StoredEdges = Callable[[Collection[str], Ways], Mapping[Direction, list[Link]]]
+"""One read of a store, in one direction or in both."""
 
 MAX_PAIRS = 20_000
 """Past this many edges through one method and class, a look-up joins only some of the pairs."""
@@ -22,16 +24,20 @@ _DISPATCHED: frozenset[EdgeKind] = frozenset({"calls", "references"})
 def edges_of(
     stored: StoredEdges, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
 ) -> list[Link]:
-    """`Snapshot.edges`, in at most three reads of what is stored."""
-    links = stored(ids, direction, kinds)
-    if dispatched := _DISPATCHED.intersection(kinds):
+    """`Snapshot.edges`, in at most two reads of what is stored."""
+    dispatched = _DISPATCHED.intersection(kinds)
+    both: Ways = {"in": kinds, "out": ["runs_for"]}
+    near = stored(ids, both if dispatched and direction == "in" else {direction: kinds})
+    links = near[direction]
+    if dispatched:
         if direction == "out":
             uses = [edge for edge, _ in links if edge.receivers]
-            far = stored({use.target for use in uses}, "in", ["runs_for"]) if uses else []
+            far = stored({use.target for use in uses}, {"in": ["runs_for"]})["in"] if uses else []
             overrides = [edge for edge, _ in far]
         else:
-            overrides = [edge for edge, _ in stored(ids, "out", ["runs_for"])]
-            far = stored({e.target for e in overrides}, "in", dispatched) if overrides else []
+            overrides = [edge for edge, _ in near["out"]]
+            methods = {edge.target for edge in overrides}
+            far = stored(methods, {"in": dispatched})["in"] if methods else []
             uses = [edge for edge, _ in far]
         scopes = {scope.id: scope for _, scope in far}
         derived = Dispatch(overrides).derive(uses, (edge for edge, _ in links), MAX_PAIRS)

@@ -21,7 +21,7 @@ from sleuth.graph import (
     Skip,
     split_lines,
 )
-from sleuth.store.dispatch import Dispatch, edges_of
+from sleuth.store.dispatch import Dispatch, Link, Ways, edges_of
 from sleuth.store.documents import Document, gist
 from sleuth.store.neo4j import terms as scoring
 from sleuth.store.neo4j.parts import Part
@@ -52,6 +52,7 @@ _NAMED = """UNWIND $keys AS wanted MATCH (n:SleuthName {key: wanted})
     USING INDEX n:SleuthName(key)"""
 _OWNED = scopes_by("key", "keys")
 _DETAILS = "e.line, e.certainty, e.rule, e.fits, e.passed_by, e.receivers"
+_ARROWS = {"out": "-[e:{}]->", "in": "<-[e:{}]-"}
 _WORDS = "CALL db.index.fulltext.queryNodes($index, query) YIELD node AS d"
 _CONDITIONS = {
     "ids": "s.key IN $ids",
@@ -157,25 +158,27 @@ class Neo4jSnapshot:
     ) -> list[tuple[Edge, Scope]]:
         return edges_of(self._stored_edges, ids, direction, kinds)
 
-    def _stored_edges(
-        self, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
-    ) -> list[tuple[Edge, Scope]]:
-        types = "|".join(name for name, kind in _KINDS.items() if kind in kinds)
-        if not types or not ids:
-            return []
-        arrow = f"-[e:{types}]->" if direction == "out" else f"<-[e:{types}]-"
+    def _stored_edges(self, ids: Collection[str], ways: Ways) -> dict[Direction, list[Link]]:
+        found: dict[Direction, list[Link]] = {way: [] for way in ways}
+        matches = [
+            f"MATCH (s){_ARROWS[way].format(types)}(far) RETURN e, far, '{way}' AS way"
+            for way, kinds in ways.items()
+            if (types := "|".join(name for name, kind in _KINDS.items() if kind in kinds))
+        ]
+        if not matches or not ids:
+            return found
         rows = self._collect(
-            f"""{scopes_by("key", "ids")} MATCH (s){arrow}(far) WHERE {valid("e")}
-            WITH far, collect([s.id, type(e), {_DETAILS}]) AS edges {defined("far")}""",
+            f"""{scopes_by("key", "ids")} CALL (s) {{ {" UNION ALL ".join(matches)} }}
+            WITH s, e, far, way WHERE {valid("e")}
+            WITH far, collect([way, s.id, type(e), {_DETAILS}]) AS edges {defined("far")}""",
             "[d.record, edges]",
             ids=self._reader.keys(ids),
         )
-        found = []
         for record, edges in rows:
             far = _scope(record)
-            for near, name, *details in edges:
-                source, target = (near, far.id) if direction == "out" else (far.id, near)
-                found.append((_edge(name, source, target, *details), far))
+            for way, near, name, *details in edges:
+                source, target = (near, far.id) if way == "out" else (far.id, near)
+                found[way].append((_edge(name, source, target, *details), far))
         return found
 
     def sites_named(self, names: Collection[str]) -> list[Site]:

@@ -25,7 +25,7 @@ from sleuth.graph import (
     Skip,
     split_lines,
 )
-from sleuth.store.dispatch import Dispatch, edges_of
+from sleuth.store.dispatch import Dispatch, Link, Ways, edges_of
 from sleuth.store.documents import WEIGHTS, Document, gist
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.protocol import (
@@ -124,7 +124,10 @@ class SqliteSnapshot:
     ) -> list[tuple[Edge, Scope]]:
         return edges_of(self._stored_edges, ids, direction, kinds)
 
-    def _stored_edges(
+    def _stored_edges(self, ids: Collection[str], ways: Ways) -> dict[Direction, list[Link]]:
+        return {way: self._one_way(ids, way, kinds) for way, kinds in ways.items()}
+
+    def _one_way(
         self, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
     ) -> list[tuple[Edge, Scope]]:
         near, far = ("source", "target") if direction == "out" else ("target", "source")
