@@ -52,3 +52,5 @@ def test_intervals():
     assert (spread.low, spread.high) == pytest.approx((0.40, 0.60), abs=0.015)
     assert bootstrap([[1, 1, 1], [0]]).mean == 0.5
     assert bootstrap([[3]]).low is None
+    one_each = bootstrap([[0], [1]] * 10)
+    assert (one_each.low, one_each.high) == pytest.approx((0.28, 0.72), abs=0.04)

@@ -19,12 +19,20 @@ class Estimate(BaseModel):
 
 
 def bootstrap(groups: Sequence[Sequence[float]]) -> Estimate:
-    """The mean of the groups' means, resampling within each group with a fixed seed."""
+    """The mean of the groups' means, resampling within each group with a fixed seed.
+
+    A group of one has no spread of its own, so it is given that of all the values.
+    """
     random, n = np.random.default_rng(0), sum(map(len, groups))
     mean = float(np.mean([np.mean(group) for group in groups]))
     if n < 2:
         return Estimate(mean=mean, low=None, high=None, n=n)
-    means = [random.choice(group, (_RESAMPLES, len(group))).mean(axis=1) for group in groups]
+    pooled = np.concatenate(groups)
+    spread = pooled - pooled.mean()
+    means = [
+        random.choice(each if len(each) > 1 else each[0] + spread, (_RESAMPLES, len(each))).mean(1)
+        for each in groups
+    ]
     low, high = np.percentile(np.mean(means, axis=0), [2.5, 97.5])
     return Estimate(mean=mean, low=float(low), high=float(high), n=n)
 
