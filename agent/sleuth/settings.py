@@ -132,6 +132,7 @@ class Settings(BaseModel):
 
     model: str | None = None
     judge_model: str | None = None
+    judge_context: Literal["auto", "shared", "separate"] = "auto"
     context_tokens: int | None = Field(None, ge=4_000)
     model_timeout: float = Field(300, gt=0)
     model_silence: float = Field(120, gt=0)
