@@ -169,3 +169,29 @@ def test_of_several_functions_that_objects_keep_none_is_certain():
     project = Project({"a.py": code + "def drop(): Job(erase).run()"})
     assert dispatched(project, "a.py::Job.run") == {"save", "erase"}
     assert project.targets("a.py::Job.run") == {"a.py::Job.work"}
+
+
+def test_a_wrapper_that_several_functions_share_runs_one_of_them():
+    code = """
+    def shared(f):
+        def inner(): return f()
+        return inner
+    def lone(f):
+        def inner(): return f()
+        return inner
+    def at_once(f): return f()
+    @shared
+    def save(): ...
+    @shared
+    def erase(): ...
+    @lone
+    def load(): ...
+    def first(): ...
+    def second(): ...
+    def go(): at_once(first); at_once(second)
+    """
+    project = Project({"a.py": code})
+    assert dispatched(project, "a.py::shared.inner") == {"save", "erase"}
+    assert project.targets("a.py::shared.inner") == set()
+    assert project.targets("a.py::lone.inner") == {"a.py::load"}
+    assert project.targets("a.py::at_once") == {"a.py::first", "a.py::second"}

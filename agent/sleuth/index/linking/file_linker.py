@@ -27,7 +27,8 @@ _MAX_PASSED_TYPES = 8
 """A parameter that is given instances of more classes than this takes anything."""
 
 _Kept = dict[tuple[str, int], dict[str, Value | None]]
-"""By the scope and line of a call, the functions that were handed to the object that makes it."""
+"""By the scope and line of a call, the functions that were handed to the object or closure
+that makes it."""
 
 
 class FileLinker:
@@ -142,6 +143,7 @@ class FileLinker:
             passers.setdefault(handed.scope_id, set()).add(handed.by)
         followed: dict[tuple[int, int], Values] = {}
         kept: _Kept = {}
+        enclosed: _Kept = {}
         for _ in range(_ROUNDS):
             inflow = {parameter: _usable(values) for parameter, values in passed.items()}
             changed = {(path, p) for p, values in inflow.items() if values != followed.get(p, ())}
@@ -157,7 +159,10 @@ class FileLinker:
                 _, name, is_resolved = outcome = self.uses.outcome(how, expression)
                 self._open[use] = resolver.memo.marks
                 if how == f.CALLS and self.uses.calls_parameter(expression):
-                    outcome = self._add_callbacks(outcome, source, line, passers)
+                    if self.uses.calls_enclosed(expression, source):
+                        outcome = self._set_aside(outcome, source, line, passers, enclosed)
+                    else:
+                        outcome = self._add_callbacks(outcome, source, line, passers)
                 elif how == f.CALLS and passers:
                     outcome = self._set_aside(outcome, source, line, passers, kept)
                 self._add_edges(outcome, source, line, (how, expression))
@@ -165,7 +170,17 @@ class FileLinker:
                     self._sites.pop(_site(how, source, name, line), None)
             reads |= resolver.memo.reads
         self._add_kept(kept, passers)
+        self._add_enclosed(enclosed, passers)
         return reads
+
+    def _add_enclosed(self, enclosed: _Kept, passers: dict[str, set[str]]) -> None:
+        """Each closure keeps one of the functions that its maker is handed, as a wrapper does."""
+        for (source, line), targets in enclosed.items():
+            certainty: Certainty = "resolved" if len(targets) == 1 else "dispatch"
+            for target, member in targets.items():
+                for passer in sorted(passers[target]):
+                    edge = Edge("calls", source, target, line, certainty, passed_by=passer)
+                    self._add(edge, member)
 
     def _add_kept(self, kept: _Kept, passers: dict[str, set[str]]) -> None:
         """A descriptor wraps the methods that it decorates, so their edges name who passed them."""

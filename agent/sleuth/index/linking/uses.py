@@ -74,6 +74,19 @@ class Uses:
         bare = f.Argument | f.Slot | f.Either
         return isinstance(node, f.Call) and isinstance(expressions[node.callee], bare)
 
+    def calls_enclosed(self, call: int, source: str) -> bool:
+        """Whether the callee is a parameter of a function around the scope that calls it."""
+        resolver, expressions = self.resolver, self.resolver.facts[self.path].expressions
+        node = expressions[call]
+        callees = resolver.evaluate(self.path, node.callee) if isinstance(node, f.Call) else ()
+        owners = (
+            resolver.scope_id(Value(v.FUNCTION, self.path, parameter.function))
+            for callee in callees
+            if callee.kind == v.ARGUMENT and callee.file == self.path
+            if isinstance(parameter := expressions[callee.index], f.Argument)
+        )
+        return any(owner and source.startswith(f"{owner}.") for owner in owners)
+
     def _add(self, targets: list[Target], kind: EdgeKind, value: Value) -> None:
         if scope_id := self.resolver.scope_id(value):
             is_open = value.held and value.held[0].kind in v.OPEN_RECEIVERS
