@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.query.helpers import named, names, scopes, step, write
+from tests.query.helpers import named, names, scopes, step, where, write
 from tests.query.test_reach import path
 
 CODE = """
@@ -21,6 +21,7 @@ class Star(Shape):
     def area(self): ...
 def wire(): Star()
 def measure(shape: Shape): shape.area()
+def compare(shape: Shape): shape.area()
 class Middle(json.JSONEncoder): ...
 class Encoder(Middle):
     def default(self, value): deep()
@@ -88,3 +89,15 @@ def test_a_shared_wrapper_joins_no_caller_to_another_function(host):
     assert names(path(host, "keep", "erase")) == []
     above = names(scopes(host, named("erase"), step("callers", depth=4)))
     assert set(above) == {"checked.inner", "drop", "test_drop"}
+
+
+def test_a_receipt_says_when_callers_and_overrides_were_not_all_joined(host, monkeypatch):
+    def receipts():
+        areas = scopes(host, where(name="area"), step("callers"))
+        return str(areas), str(scopes(host, named("Circle.area"), step("callers")))
+
+    assert not any("pairs" in receipt for receipt in receipts())
+    monkeypatch.setattr("sleuth.store.dispatch.MAX_PAIRS", 3)
+    many, one = receipts()
+    assert "joined to only some of the others" in many
+    assert "pairs" not in one

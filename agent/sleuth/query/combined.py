@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec import Struct, structs
 
 from sleuth.graph import Edge, EdgeKind, Entry, ExternalUse, File, Import, Scope, Site, Skip
+from sleuth.store.dispatch import SampledEdge
 from sleuth.store.protocol import Direction, FileUse, Selection, Snapshot, Summary
 
 Record = TypeVar("Record", bound=Struct)
@@ -15,6 +16,7 @@ Record = TypeVar("Record", bound=Struct)
 _PLACES = {
     Scope: ("id", "file", "parent_id"),
     Edge: ("source", "target", "passed_by"),
+    SampledEdge: ("source", "target", "passed_by"),
     Site: ("source",),
     ExternalUse: ("source",),
     Entry: ("file", "handler"),

@@ -10,6 +10,7 @@ from sleuth.query.bounds import Deadline
 from sleuth.query.callbacks import Callbacks, Downwards, Link, Upwards
 from sleuth.query.external import external_scope, is_external
 from sleuth.query.rows import Found, Notes, Via
+from sleuth.store.dispatch import MAX_PAIRS, SampledEdge
 from sleuth.store.protocol import Selection, Snapshot
 
 MAX_REACHED = 20_000
@@ -63,6 +64,8 @@ class Walk:
         self._candidates = candidates
         self._unresolved: set[Site] = set()
         self._cut = False
+        self.is_sampled = False
+        """Whether some pairs of a caller and an override were not joined."""
 
     def reach(self, start: Sequence[Scope], depth: int) -> list[Found]:
         return [found for level in self.levels(start, depth) for found in level]
@@ -92,6 +95,12 @@ class Walk:
     def report(self, notes: Notes) -> None:
         if self._cut:
             notes.cut("The walk was cut at the host's limit, so there are more.")
+        if self.is_sampled:
+            notes.append(
+                f"A method on the way has over {MAX_PAIRS:,} pairs of a caller and an override. "
+                "Each is reached, but is shown joined to only some of the others; start from "
+                "fewer scopes to see the rest."
+            )
         count, kinds = len(self._unresolved), self._relation.kinds
         sites = f"{count} unresolved site{'' if count == 1 else 's'}"
         if self._candidates:
@@ -117,6 +126,7 @@ class Walk:
         if kinds == ("contains",):
             return self._parents(near) if inbound else self._children(near)
         links = self._snapshot.edges(near.keys(), "in" if inbound else "out", kinds)
+        self.is_sampled = self.is_sampled or any(type(e) is SampledEdge for e, _ in links)
         if inbound:
             links += self._users_of_external(near)
         elif self._relation.leaves:

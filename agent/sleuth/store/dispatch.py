@@ -21,6 +21,10 @@ MAX_PAIRS = 20_000
 _DISPATCHED: frozenset[EdgeKind] = frozenset({"calls", "references"})
 
 
+class SampledEdge(Edge, frozen=True, gc=False):
+    """A `dispatch` edge through a method that has more pairs than the look-up joined."""
+
+
 def edges_of(
     stored: StoredEdges, ids: Collection[str], direction: Direction, kinds: Collection[EdgeKind]
 ) -> list[Link]:
@@ -69,23 +73,27 @@ class Dispatch:
             for receiver in use.receivers:
                 if (use.target, receiver) in self._overrides:
                     groups[use.target, receiver].append(use)
-        found = {
-            (use.kind, use.source, target, use.line)
-            for key, group in groups.items()
-            for use, target in _pairs(group, self._overrides[key], limit)
-        }
+        found: set[tuple[EdgeKind, str, str, int]] = set()
+        sampled: set[tuple[EdgeKind, str, str, int]] = set()
+        for key, group in groups.items():
+            targets = self._overrides[key]
+            # With one use or one target, a sample would be every pair.
+            count = len(group) * len(targets)
+            is_whole = limit is None or count <= max(limit, len(group), len(targets))
+            pairs = product(group, targets) if is_whole else _sample(group, targets)
+            joined = ((use.kind, use.source, target, use.line) for use, target in pairs)
+            (found if is_whole else sampled).update(joined)
+        found |= sampled
         if found:
             found.difference_update(
                 (e.kind, e.source, e.target, e.line)
                 for e in known
                 if e.fits and not e.rule and not e.passed_by
             )
-        return [Edge(*ends, "dispatch") for ends in found]
+        return [(SampledEdge if ends in sampled else Edge)(*ends, "dispatch") for ends in found]
 
 
-def _pairs(uses: list[Edge], targets: set[str], limit: int | None) -> Iterator[tuple[Edge, str]]:
+def _sample(uses: list[Edge], targets: set[str]) -> Iterator[tuple[Edge, str]]:
     """Every use and every target is in some pair, so a walk reaches the same scopes."""
-    if limit is None or len(uses) * len(targets) <= limit:
-        return product(uses, targets)
     uses, ends = sorted(uses, key=edge_order), sorted(targets)
     return ((uses[at % len(uses)], ends[at % len(ends)]) for at in range(max(len(uses), len(ends))))
