@@ -23,14 +23,17 @@ from sleuth.workspace.workspace import Workspace
 
 
 class Counted:
-    """A model that adds up its uncached tokens."""
+    """A judge that adds up its uncached tokens, and keeps the first transcript that it is sent."""
 
     def __init__(self, model: Model) -> None:
         self.name, self.context_tokens, self.close = model.name, model.context_tokens, model.close
         self.spent = 0
+        self.transcript: list[str] = []
         self._model = model
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Retrying | Reply, None]:
+        if (research := request.messages[:-2]) and not self.transcript:
+            self.transcript = [request.system, *(message.content for message in research)]
         async with aclosing(self._model.stream(request)) as stream:
             async for item in stream:
                 self.spent += item.usage.spent if isinstance(item, Reply) else 0
@@ -55,6 +58,7 @@ async def answer(asked: dict[str, str], services: Services) -> dict[str, object]
         "drafts": [event.model_dump(mode="json") for event in events if isinstance(event, Judged)],
         "tokens": result.usage.spent,
         "judge_tokens": judge.spent,
+        "transcript": judge.transcript,
     }
 
 

@@ -5,7 +5,7 @@
 A case is a row of `answer.py`'s output, whose `answer` has been given a fault that `fault` names
 and `faulty_text` quotes. Without a file, it judges the short, model-labelled answers in
 `jinja2.jsonl`. Every cited line counts as shown, so wrong lines have to be caught by the judging
-model and not by the check in code.
+model and not by the check in code. A case with a `transcript` is judged on that, as its answer was.
 """
 
 import argparse
@@ -23,8 +23,9 @@ from sleuth.evaluation.questions import Origin
 from sleuth.judge.citations import Verifier
 from sleuth.judge.finder import lines_of
 from sleuth.judge.judge import Judge
+from sleuth.judge.transcript import Transcript
 from sleuth.judge.verdict import Citation, Verdict
-from sleuth.llm.protocol import Model
+from sleuth.llm.protocol import Message, Model
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
 from sleuth.query.rows import Receipt, Run
@@ -33,7 +34,7 @@ from sleuth.runs.services import Services
 from sleuth.settings import Settings, load_settings
 from sleuth.workspace.workspace import View, Workspace
 
-TOKENS = 40_000
+TOKENS = 80_000
 
 
 class SavedReceipt(Receipt):
@@ -57,6 +58,8 @@ class Case(BaseModel):
     faulty_text: str | None = None
     repository: str | None = None
     citations: list[Citation] = []
+    transcript: list[str] = []
+    """The research's system prompt, and then its messages."""
 
     def evidence(self, corpus: Corpus) -> Evidence:
         evidence = Evidence()
@@ -73,6 +76,19 @@ class Case(BaseModel):
                 evidence.commits[cited.sha] = cited.text
         return evidence
 
+    def research(self, evidence: Evidence) -> Transcript | None:
+        """What a repair looked up later is not in it, and goes to the judge as a source."""
+        if not self.transcript:
+            return None
+        system, *texts = self.transcript
+        whole = "\n".join(texts)
+        shown = Evidence(runs={id: run for id, run in evidence.runs.items() if f"[{id}] " in whole})
+        for cited in self.citations:
+            if cited.file and all(line in whole for line in cited.text.split("\n")):
+                shown.lines[cited.file].update(number for _, number in lines_of(cited))
+        messages = (Message("assistant" if n % 2 else "user", t) for n, t in enumerate(texts))
+        return Transcript(system, tuple(messages), shown)
+
     def is_flagged(self, verdict: Verdict) -> bool:
         """A planted fault counts only if that very claim is marked, and the answer is not valid."""
         wrong = self.faulty_text or ""
@@ -82,8 +98,9 @@ class Case(BaseModel):
 async def judge(case: Case, model: Model, settings: Settings) -> Verdict:
     async def read(view: View) -> Verdict:
         corpus = Corpus(view.snapshot)
-        judging = Judge(model, case.question, corpus, case.evidence(corpus))
-        return (await judging.judge(unmarked(case.answer), TOKENS)).verdict
+        evidence = case.evidence(corpus)
+        judging = Judge(model, case.question, corpus, evidence)
+        return (await judging.judge(unmarked(case.answer), TOKENS, case.research(evidence))).verdict
 
     code = case.repository or find_code(Origin(package="jinja2==3.1.6"), settings.home, None, None)
     return await Workspace(code, settings).read_async(read)

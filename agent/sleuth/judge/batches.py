@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sleuth.judge.citations import within, without_runs
 from sleuth.judge.finder import lines_of
 from sleuth.judge.statements import Statement
+from sleuth.judge.transcript import Transcript
 from sleuth.judge.verdict import Citation
 from sleuth.query.corpus import Corpus
 
@@ -56,6 +57,8 @@ class Check:
 
 @dataclass(slots=True)
 class Batch:
+    transcript: Transcript | None = None
+    """What the judge reads first. The batch has none of the cited lines that this holds."""
     checks: list[Check] = field(default_factory=list)
     lines: Lines = field(default_factory=dict)
 
@@ -82,17 +85,21 @@ class Batch:
                 yield Source(label, code, _unless_evident(within(corpus, name, run), code))
 
     def has_shown(self, cited: Citation) -> bool:
+        if self.transcript and self.transcript.holds(cited):
+            return True
         if not cited.file:
             return (cited.label, -1) in self.lines
         lines = sorted(lines_of(cited))
         return bool(lines) and lines[0] in self.lines and lines[-1] in self.lines
 
 
-def pack(checks: Sequence[Check], limits: Limits) -> list[Batch]:
+def pack(
+    checks: Sequence[Check], limits: Limits, transcript: Transcript | None = None
+) -> list[Batch]:
     """A check whose evidence is too long for one call is put to each part of it."""
     batches: list[Batch] = []
     for check in checks:
-        for part in _parts(check, limits.evidence_chars):
+        for part in _parts(check, limits.evidence_chars, transcript):
             last = batches[-1] if batches else None
             if not (
                 last
@@ -100,15 +107,16 @@ def pack(checks: Sequence[Check], limits: Limits) -> list[Batch]:
                 and len(last.checks) < limits.statements
                 and _size(last.lines | part) <= limits.evidence_chars
             ):
-                batches.append(Batch())
+                batches.append(Batch(transcript))
             batches[-1].checks.append(check)
             batches[-1].lines |= part
     return batches
 
 
-def _parts(check: Check, chars: int) -> Iterator[Lines]:
+def _parts(check: Check, chars: int, transcript: Transcript | None) -> Iterator[Lines]:
     lines: Lines = {}
-    for cited in (*check.statement.citations, *check.found):
+    own = (c for c in check.statement.citations if not (transcript and transcript.holds(c)))
+    for cited in (*own, *check.found):
         for at, text in enumerate(cited.text.split("\n") if cited.verified else (), 1):
             number = int(text.partition(" ")[0]) if cited.file else -at
             lines[cited.file or cited.label, number] = text[: chars - 1]

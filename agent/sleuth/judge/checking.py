@@ -1,19 +1,20 @@
 """One call to the judging model: the request, and the reading of its reply."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from posixpath import basename
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from sleuth.judge.batches import Batch, Check, Source
+from sleuth.judge.batches import Batch, Check
 from sleuth.judge.references import Reference
 from sleuth.judge.statements import without_citations
 from sleuth.judge.verdict import Citation
 from sleuth.llm.protocol import Message, Request
 from sleuth.llm.text import as_data, read_json
 from sleuth.query.clipping import clip
+from sleuth.query.corpus import Corpus
 from sleuth.resources import render_prompt
 
 _TOKENS_A_CLAIM = 45
@@ -81,7 +82,7 @@ class _Entry(NamedTuple):
 
 
 def request_for(
-    batch: Batch, sources: Sequence[Source], text: Text, context_chars: int, *, again: bool
+    batch: Batch, corpus: Corpus, text: Text, context_chars: int, *, again: bool
 ) -> Request:
     """The claims stand in their places in the answer, so that each is read in its context."""
     end = batch.checks[-1].statement.end
@@ -90,7 +91,7 @@ def request_for(
     content = render_prompt(
         "judge_claims",
         question=text.question,
-        sources=sources,
+        sources=list(batch.sources(corpus)),
         entries=list(_entries(batch, text, context_chars)),
         after=clip(without_citations(text.answer[end:], text.references, end), context_chars),
         again=again,
@@ -102,7 +103,9 @@ def request_for(
         data=as_data,
     )
     room = 300 + _TOKENS_A_CLAIM * len(batch.checks)
-    return Request(render_prompt("judge"), (Message("user", content),), room, cache=False)
+    rules = render_prompt("judge", shared=batch.transcript is not None)
+    request = Request(rules, (Message("user", content),), room, cache=False)
+    return batch.transcript.followed_by(request) if batch.transcript else request
 
 
 def _entries(batch: Batch, text: Text, context_chars: int) -> Iterator[_Entry]:
@@ -131,7 +134,8 @@ def _cites(check: Check, short: Callable[[Citation], str]) -> str:
 
 def _short_labels(batch: Batch) -> Callable[[Citation], str]:
     """The sources spell out the folders, so a claim needs them only to tell two files apart."""
-    names = Counter(map(basename, {name for name, _ in batch.lines}))
+    earlier = batch.transcript.shown.lines if batch.transcript else {}
+    names = Counter(map(basename, {*earlier, *(name for name, _ in batch.lines)}))
     return lambda c: basename(c.label) if names[basename(c.file or "")] == 1 else c.label
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sleuth.judge import rules
 from sleuth.judge.batches import Batch, Check, Limits, pack
@@ -13,10 +14,12 @@ from sleuth.judge.corrections import adds_to, outermost
 from sleuth.judge.finder import Finder
 from sleuth.judge.names import Names
 from sleuth.judge.statements import Statement
+from sleuth.judge.transcript import Transcript
 from sleuth.judge.verdict import Citation, Claim, ClaimStatus, Verdict, decide
+from sleuth.llm.backend import estimate_input
 from sleuth.llm.protocol import Model, ModelError, Reply, Request
 from sleuth.llm.text import whole_reply
-from sleuth.llm.usage import Usage, estimate_tokens
+from sleuth.llm.usage import Usage
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence
 from sleuth.threads import in_thread
@@ -24,6 +27,8 @@ from sleuth.threads import in_thread
 CONCURRENT_CALLS = 6
 SECOND_LOOK_CHARS = 4_500
 """For each claim in doubt, where the tokens allow."""
+CACHED_PRICE = 0.1
+"""What vendors charge for a cached token, as a share of the usual price."""
 
 _PRECEDENCE = ("contradicted", "supported", "general", "unchecked", "unsupported", "no_fact")
 """Among the findings on the parts of one statement's evidence, the first of these stands."""
@@ -45,16 +50,42 @@ class Finding:
         return self.status in ("unsupported", "contradicted")
 
 
+class _Call(NamedTuple):
+    batch: Batch
+    request: Request
+
+    @property
+    def cost(self) -> int:
+        """In tokens. It counts on no cache, because a cache can miss."""
+        return estimate_input(self.request) + self.request.max_tokens // 2
+
+    @property
+    def price(self) -> float:
+        """Its cost where a cache serves all of the transcript."""
+        if not self.batch.transcript:
+            return self.cost
+        cached = estimate_input(self.request) - self.request.messages[-1].size
+        return self.cost - cached * (1 - CACHED_PRICE)
+
+
 _NO_TOKENS = Finding("unchecked", "the token budget ran out")
 
 
 class Examiner:
-    def __init__(self, model: Model, corpus: Corpus, finder: Finder, names: Names) -> None:
+    def __init__(
+        self,
+        model: Model,
+        corpus: Corpus,
+        finder: Finder,
+        names: Names,
+        transcript: Transcript | None = None,
+    ) -> None:
         self.usage = Usage()
         self._model = model
         self._corpus = corpus
         self._finder = finder
         self._names = names
+        self._transcript = transcript
         self._limits = Limits.of(model.context_tokens)
         self._slots = asyncio.Semaphore(CONCURRENT_CALLS)
 
@@ -91,27 +122,10 @@ class Examiner:
     async def _ask(
         self, text: Text, checks: Sequence[Check], tokens: int, *, again: bool
     ) -> dict[Statement, Finding]:
-        def prepare(batch: Batch) -> Request:
-            sources = list(batch.sources(self._corpus))
-            return request_for(batch, sources, text, self._limits.context_chars, again=again)
-
         findings: dict[Statement, list[Finding]] = defaultdict(list)
-        calls = []
-        batches = await in_thread(pack, checks, self._limits)
-        while batches:
-            request = await in_thread(prepare, batch := batches.pop(0))
-            sent = estimate_tokens(request.system) + request.messages[0].size
-            if (cost := sent + request.max_tokens // 2) <= tokens:
-                tokens -= cost
-                calls.append((batch, request))
-            elif (
-                half := len(batch.checks) // 2
-            ) and tokens > 2_000:  # check as many as it pays for
-                halves = batch.checks[:half], batch.checks[half:]
-                batches[:0] = [each for part in halves for each in pack(part, self._limits)]
-            else:
-                for check in batch.checks:
-                    findings[check.statement].append(_NO_TOKENS)
+        calls, unpaid = await in_thread(self._plan, text, checks, tokens, again)
+        for check in unpaid:
+            findings[check.statement].append(_NO_TOKENS)
         for part in await asyncio.gather(*(self._call(*call) for call in calls)):
             for statement, finding in part.items():
                 findings[statement].append(finding)
@@ -119,6 +133,41 @@ class Examiner:
             statement: min(each, key=lambda finding: _PRECEDENCE.index(finding.status))
             for statement, each in findings.items()
         }
+
+    def _plan(
+        self, text: Text, checks: Sequence[Check], tokens: int, again: bool
+    ) -> tuple[list[_Call], list[Check]]:
+        """The calls to make, and the checks that the tokens do not pay for."""
+
+        def calls_for(some: Sequence[Check], transcript: Transcript | None = None) -> list[_Call]:
+            chars = self._limits.context_chars
+            return [
+                _Call(batch, request_for(batch, self._corpus, text, chars, again=again))
+                for batch in pack(some, self._limits, transcript)
+            ]
+
+        pending = calls_for(checks)
+        shared = calls_for(checks, self._transcript) if self._transcript else []
+        window = self._model.context_tokens
+        if (
+            shared
+            and sum(call.price for call in shared) < sum(call.price for call in pending)
+            and sum(call.cost for call in shared) <= tokens
+            and all(call.cost + call.request.max_tokens // 2 <= window for call in shared)
+        ):
+            return shared, []
+        calls, unpaid = [], []
+        while pending:
+            call = pending.pop(0)
+            some, half = call.batch.checks, len(call.batch.checks) // 2
+            if call.cost <= tokens:
+                tokens -= call.cost
+                calls.append(call)
+            elif half and tokens > 2_000:  # check as many as it pays for
+                pending[:0] = calls_for(some[:half]) + calls_for(some[half:])
+            else:
+                unpaid += some
+        return calls, unpaid
 
     async def _call(self, batch: Batch, request: Request) -> dict[Statement, Finding]:
         reply, trouble = Reply("", "empty", Usage()), "the judging model's reply was unreadable"
@@ -161,6 +210,9 @@ class Examiner:
         """What the judge names, if it was shown that. Otherwise all that it read for the claim."""
         own = [cited for cited in check.statement.citations if cited.verified]
         shown = Evidence()
+        if batch.transcript:
+            shown.runs = batch.transcript.shown.runs
+            shown.lines.update((f, set(ns)) for f, ns in batch.transcript.shown.lines.items())
         for name, number in batch.lines:
             shown.lines[name].add(number)
         named = []

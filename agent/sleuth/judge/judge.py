@@ -12,6 +12,7 @@ from sleuth.judge.examiner import Examiner, Finding, verdict_of
 from sleuth.judge.finder import Finder
 from sleuth.judge.names import Names
 from sleuth.judge.statements import Statement, split_statements
+from sleuth.judge.transcript import Transcript
 from sleuth.judge.verdict import Citation, Verdict
 from sleuth.llm.protocol import Model
 from sleuth.llm.usage import Usage
@@ -47,10 +48,16 @@ class Judge:
         self._evidence = evidence
         self._settled: dict[tuple[str, str, tuple[Citation, ...]], Finding] = {}
 
-    async def judge(self, answer: str, tokens: int) -> Judgement:
-        """Spend at most `tokens`. The claims that they do not reach are left unchecked."""
+    async def judge(
+        self, answer: str, tokens: int, transcript: Transcript | None = None
+    ) -> Judgement:
+        """Spend at most `tokens`. The claims that they do not reach are left unchecked.
+
+        The judge reads the sources in the `transcript`, where that is cheaper than sending them.
+        """
         text, checks, names, findings = await in_thread(self._check_in_code, answer)
-        examiner = Examiner(self._model, self._corpus, Finder(self._corpus, self._evidence), names)
+        finder = Finder(self._corpus, self._evidence)
+        examiner = Examiner(self._model, self._corpus, finder, names, transcript)
         open_ones = [check for check in checks if check.statement not in findings]
         findings |= await examiner.examine(text, open_ones, tokens)
         cites = any(cited.verified for each in text.references for cited in each.citations)

@@ -15,6 +15,11 @@ NO_SOURCE = "It cites no source."
 
 _CONCLUDES = re.compile(r"\W*(?:so|therefore|thus|hence|in (?:short|all|total)|together)\b", re.I)
 _THIS_CODE = re.compile(r"\b(?:this|our) (?:repo|repository|project|codebase|code)\b", re.I)
+_OF_THE_WRITER = re.compile(
+    r"\bI(?: (?:did|could|have) ?n[o'\u2019]t| (?:would|suggest|recommend|suspect)|['\u2019]d)\b"
+    r"|\b[Mm]y (?:\w+ )?(?:guess|advice|suggestion)\b"
+)
+_FRAGMENT_WORDS = 3
 _HEDGE = re.compile(
     r"\b(?:at least|or more|more than|over|first|top|latest|last|among|incomplete|cut|lower bound"
     r"|shown|listed)\b|\d\+|≥",
@@ -88,5 +93,8 @@ def _must_be_a_fact(statement: Statement) -> bool:
     prose = prose_of(statement)
     if (FLAG.search(prose) or ENDPOINT.search(prose)) and not DENIAL.search(prose):
         return not statement.is_heading
+    is_fragment = len(prose.split()) < _FRAGMENT_WORDS and "`" not in statement.words
+    if is_fragment or _OF_THE_WRITER.search(prose):
+        return False
     introduces = statement.is_heading or prose.rstrip(" .").endswith(":")
     return not (statement.borrowed or statement.lends or introduces)

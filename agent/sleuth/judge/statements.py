@@ -17,7 +17,8 @@ _BLOCK_END = re.compile(rf"\n(?=[ \t]*\n|{_ITEM_MARK}|[ \t]*[|#])|(?<=\|)\n")
 _HEADING = re.compile(r"^[ \t]*#{1,6} .*", re.MULTILINE)
 _TABLE_HEADER = re.compile(r"^(?:[ \t]*\|.{0,120}\n)?[ \t|:-]*-{3}[ |:-]*$", re.MULTILINE)
 _SENTENCE_END = re.compile(
-    r"(?:(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)(?<!\d)[.!?]|(?<=\d)\.(?= +[A-Z]))"
+    r"(?:(?:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.\.)(?<!\*\*[A-Z])(?<!\d)[.!?]"
+    r"|(?<=\d)\.(?= +[A-Z]))"
     rf"(?=\s|{_CITED})|[\u3002\uff01\uff1f])(?:[ \t]*{_CITED}+)*"
 )
 _WORD = re.compile(rf"[^\W\d_]|{FILLER}")

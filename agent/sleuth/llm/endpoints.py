@@ -119,6 +119,15 @@ def variable(name: str) -> str:
     return os.environ.get(name, "").strip().strip("\"'").strip()
 
 
+def is_at_its_vendor(model: str) -> bool:
+    """Whether `provider:name` is reached at the vendor's address, and not at one of the user's."""
+    provider = PROVIDERS.get(model.partition(":")[0])
+    if provider is None or provider.name == "ollama":
+        return False
+    ways = (provider, CLAUDE_ON_VERTEX) if provider.name == "vertex" else (provider,)
+    return not any(variable(way.url_variable) for way in ways)
+
+
 def first_set_up() -> Provider | None:
     """A provider's second variable counts last: GOOGLE_API_KEY may be meant for Google Maps."""
     providers = [provider for provider in PROVIDERS.values() if not provider.sign_in]

@@ -86,7 +86,7 @@ class Dialogue:
         self._budget = budget
         self._approach = approach
         self._is_small = budget.context < SMALL_WINDOW
-        self._system = ""
+        self.system = ""
         self._tools: tuple[Tool, ...] = ()
         self.base_tokens = 0
         self.calls: tuple[ToolCall, ...] = ()
@@ -101,10 +101,10 @@ class Dialogue:
     def instruct(self, role: Role, *, may_ask: bool, lab: bool) -> None:
         """Set the system prompt and the tools, before the first call."""
         mode = self._approach.mode
-        self._system = system_prompt(role, mode, may_ask, lab, self._is_small)
+        self.system = system_prompt(role, mode, may_ask, lab, self._is_small)
         tools = TOOLS_WITH_LAB if lab else TOOLS
         self._tools = tools if mode == "tools" and role != "synthesis" else ()
-        self.base_tokens = estimate_fixed(self._system, self._tools)
+        self.base_tokens = estimate_fixed(self.system, self._tools)
         self.restart()
 
     def teach_lookups(self) -> None:
@@ -150,7 +150,7 @@ class Dialogue:
         """Get the next reply, and leave it in `reply` and `finish`."""
         self._emit(Step(stage=stage, text=_STEPS[stage]))
         room, may_call = self._budget.reply_tokens, stage == "model"
-        request = Request(self._system, tuple(self.messages), room, True, self._tools, may_call)
+        request = Request(self.system, tuple(self.messages), room, True, self._tools, may_call)
         draft = _AnswerStream(self._emit)
         async with aclosing(self._model.stream(request)) as stream:
             async for item in stream:

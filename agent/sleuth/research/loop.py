@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 from sleuth.errors import SleuthError
 from sleuth.judge.judge import Judge, Judgement
 from sleuth.judge.relevance import Relevance
+from sleuth.judge.transcript import Transcript
+from sleuth.llm.endpoints import is_at_its_vendor
 from sleuth.llm.protocol import Message, ModelError, Models, ToolCall
 from sleuth.llm.usage import Usage
 from sleuth.query.clipping import clip_middle
+from sleuth.query.evidence import Evidence
 from sleuth.query.host import QueryHost
 from sleuth.query.overview import folders, languages
 from sleuth.query.render.blocks import counts
@@ -96,6 +99,13 @@ class Research:
         self._gathers_only = role in ("search", "graph")
         meant = "\n".join([question, *background.focus.rewrites[:1]])
         self._judge = Judge(judge, meant, host.corpus, host.evidence)
+        wish = settings.judge_context
+        self._may_share = (
+            (wish == "shared" or (wish == "auto" and is_at_its_vendor(model.name)))
+            and judge.name == model.name
+            and role == "general"
+            and background.approach.mode == "code"
+        )
         self._sandbox = sandbox
         self._relevance = Relevance(meant)
         self._may_ask = (
@@ -157,13 +167,22 @@ class Research:
         if draft.text is None or self._gathers_only:
             return
         self._emit(Step(stage="judge", text="Checking the answer"))
+        transcript = self._transcript()
         with self._host.evidence.including(self._host.earlier):
-            draft.judgement = await self._judge.judge(draft.text, self._budget.left)
+            draft.judgement = await self._judge.judge(draft.text, self._budget.left, transcript)
         self._budget.usage += draft.judgement.usage
         for correction in draft.judgement.corrections:
             self._emit(Notice(text=correction))
         self._emit(events.Judged(answer=draft.judgement.answer, verdict=draft.judgement.verdict))
         self._emit(events.Spent(usage=self._budget.usage))
+
+    def _transcript(self) -> Transcript | None:
+        """One that was rebuilt lacks the programs, and so what its runs executed."""
+        dialogue, evidence = self._dialogue, self._host.evidence
+        if not (self._may_share and dialogue.cached) or self._rebuilt:
+            return None
+        shown = Evidence(lines=evidence.lines, runs=evidence.runs)
+        return Transcript(dialogue.system, tuple(dialogue.messages[:-1]), shown)
 
     async def _research(self, draft: Draft) -> None:
         dialogue, must_answer = self._dialogue, False
