@@ -252,6 +252,11 @@ async def test_the_judge_reads_each_run_once(host):
     [
         ("`add_tax` rounds. I did not check why. [shop/tax.py:11-12]", True),
         (f"{TAX} It is signed [shop/tax.py:11].", False),
+        (f"{TAX} I have not checked who relies on that [shop/tax.py:11].", True),
+        (f"{TAX} My unconfirmed guess is that nobody minds [shop/tax.py:11].", True),
+        (f"{TAX} I would keep more digits [shop/tax.py:11].", True),
+        (f"{TAX} These follow [shop/tax.py:11].", True),
+        (f"{TAX} `add_tax` signs [shop/tax.py:11].", False),
     ],
 )
 async def test_a_caveat_may_end_a_paragraph_that_shares_its_citations(host, answer, valid):
@@ -268,3 +273,8 @@ async def test_the_judge_may_ask_for_a_run_that_the_claim_does_not_cite(host):
     judgement, _ = await judged(host, "It is version 5.5 [x2].", needing("5.5\n", look="x1"))
     assert judgement.verdict.valid
     assert [cited.label for cited in judgement.citations if cited.verified] == ["x2", "x1"]
+
+
+async def test_a_letter_that_numbers_a_paragraph_is_no_sentence(host):
+    judgement, _ = await judged(host, "**A. It rounds** [shop/tax.py:11-12].")
+    assert len(judgement.verdict.claims) == 1

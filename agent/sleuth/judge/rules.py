@@ -19,7 +19,7 @@ _OF_THE_WRITER = re.compile(
     r"\bI(?: (?:did|could|have) ?n[o'\u2019]t| (?:would|suggest|recommend|suspect)|['\u2019]d)\b"
     r"|\b[Mm]y (?:\w+ )?(?:guess|advice|suggestion)\b"
 )
-_FRAGMENT_WORDS = 3
+_FRAGMENT_WORDS = 2
 _HEDGE = re.compile(
     r"\b(?:at least|or more|more than|over|first|top|latest|last|among|incomplete|cut|lower bound"
     r"|shown|listed)\b|\d\+|≥",
@@ -93,7 +93,7 @@ def _must_be_a_fact(statement: Statement) -> bool:
     prose = prose_of(statement)
     if (FLAG.search(prose) or ENDPOINT.search(prose)) and not DENIAL.search(prose):
         return not statement.is_heading
-    is_fragment = len(prose.split()) < _FRAGMENT_WORDS and "`" not in statement.words
+    is_fragment = len(re.findall(r"\w+", prose)) <= _FRAGMENT_WORDS and "`" not in statement.words
     if is_fragment or _OF_THE_WRITER.search(prose):
         return False
     introduces = statement.is_heading or prose.rstrip(" .").endswith(":")
