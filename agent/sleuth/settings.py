@@ -1,13 +1,10 @@
 """Settings: a flag, then a `SLEUTH_*` variable, then `settings.json`, then the default."""
 
-import json
-import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -22,9 +19,12 @@ from pydantic import (
 
 from sleuth import jsonc
 from sleuth.errors import SleuthError, UsageError, did_you_mean
-
-SETTINGS_VERSION = 1
-MAX_SETTINGS_BYTES = 1_000_000
+from sleuth.index_settings import DEFAULT_TENANT, IndexSettings
+from sleuth.settings_sources import MAX_SETTINGS_BYTES as MAX_SETTINGS_BYTES
+from sleuth.settings_sources import SETTINGS_VERSION as SETTINGS_VERSION
+from sleuth.settings_sources import Sources, read_sources
+from sleuth.settings_sources import default_home as default_home
+from sleuth.settings_sources import read_settings_file as read_settings_file
 
 _CREDENTIALS = re.compile(r"\s*([\w+]+://)?([^:]*)(?::(.*))?@([^@]*)", re.DOTALL)
 _STORE_URL = re.compile(
@@ -96,11 +96,6 @@ Profile = Literal[
 ]
 
 
-def default_home() -> Path:
-    moved = os.environ.get("SLEUTH_HOME")
-    return Path(moved).expanduser().absolute() if moved else user_data_path("sleuth")
-
-
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
@@ -119,7 +114,7 @@ def _parsed(value: object) -> object:
     return jsonc.loads(value) if isinstance(value, str) else value
 
 
-class Settings(BaseModel):
+class Settings(BaseModel, IndexSettings):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -173,7 +168,7 @@ class Settings(BaseModel):
     queue_url: QueueUrl = None
     log_format: Literal["text", "json"] | None = None
 
-    tenant: str = Field("default", min_length=1, max_length=200)
+    tenant: str = Field(DEFAULT_TENANT, min_length=1, max_length=200)
     tenant_name: TenantName = None
     tone: Tone = None
 
@@ -207,12 +202,8 @@ class Settings(BaseModel):
         """A worker keeps its open repositories by their settings, some of which are dicts."""
         return hash((self.home, self.tenant))
 
-    @property
-    def choice_of_files(self) -> tuple[object, ...]:
-        """The settings that decide which files an index holds. Empty if none is given."""
-        widening = (self.readmit, self.max_file_mb) if self.readmit or self.max_file_mb else ()
-        choice = (self.include, self.exclude, *widening)
-        return choice if any(choice) else ()
+    def in_full(self) -> Self:
+        return self
 
     @property
     def embeds(self) -> bool:
@@ -221,18 +212,16 @@ class Settings(BaseModel):
 
 def load_settings(**flags: object) -> Settings:
     """Merge every source of settings. A flag that is None was not given."""
-    flags = {name: value for name, value in flags.items() if value is not None}
-    home = Path(str(flags.get("home") or default_home()))
-    path = home / "settings.json"
-    values = read_settings_file(path)
-    origins = dict.fromkeys(values, f"in {path}")
-    for name in Settings.model_fields.keys() - {"home", "agents"}:
-        variable = f"SLEUTH_{name.upper()}"
-        if text := os.environ.get(variable, "").strip():
-            listed = name in ("include", "exclude", "readmit", "allowed_models")
-            values[name], origins[name] = text.split(",") if listed else text, f"from {variable}"
+    return validate_settings(read_sources(flags))
+
+
+def validate_settings(sources: Sources) -> Settings:
+    known = Settings.model_fields.keys() - {"agents"}
+    variables = {name: value for name, value in sources.variables.items() if name in known}
     try:
-        return Settings.model_validate({**values, **flags, "home": home})
+        return Settings.model_validate(
+            {**sources.file, **variables, **sources.flags, "home": sources.home}
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
@@ -240,37 +229,7 @@ def load_settings(**flags: object) -> Settings:
             cause = "is unknown." + (did_you_mean(name, Settings.model_fields) or " Remove it.")
         else:
             cause = f"is wrong: {problem['msg'].removeprefix('Value error, ')}."
-        if name in flags:
+        if name in sources.flags:
             raise UsageError(f"The option {name!r} {cause}") from None
-        raise SleuthError(f"The setting {name!r} {origins[name]} {cause}") from None
-
-
-def read_settings_file(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_SETTINGS_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise SleuthError(f"Cannot read {path}: {error.strerror}. Mend or remove it.") from None
-    if len(data) > MAX_SETTINGS_BYTES:
-        raise SleuthError(f"{path} is over {MAX_SETTINGS_BYTES:,} bytes. Mend or remove it.")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")  # what older Windows editors save
-    try:
-        values = jsonc.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise SleuthError(f"{path} is not valid JSON: {error}. Mend or remove it.") from None
-    if not isinstance(values, dict):
-        raise SleuthError(f"{path} must hold one JSON object. Mend or remove it.")
-    version = values.pop("version", SETTINGS_VERSION)
-    if version not in (SETTINGS_VERSION, str(SETTINGS_VERSION)):
-        raise SleuthError(
-            f"{path} has format version {version!r}, and this Sleuth reads {SETTINGS_VERSION}. "
-            "Upgrade Sleuth, or correct the version."
-        )
-    if "home" in values:
-        raise SleuthError(f"'home' cannot be set in {path}. Set SLEUTH_HOME instead.")
-    return values
+        origin = f"from SLEUTH_{name.upper()}" if name in variables else f"in {sources.path}"
+        raise SleuthError(f"The setting {name!r} {origin} {cause}") from None

@@ -6,85 +6,39 @@ import io
 import os
 import signal
 import sys
+from importlib import import_module
 from types import FrameType
-from typing import Annotated
 
-import typer
-
-from sleuth.cli import (
-    ask,
-    chat,
-    check,
-    doctor,
-    evaluate,
-    examples,
-    graph,
-    impact,
-    lab,
-    mapping,
-    mcp,
-    prune,
-    repos,
-    runs,
-    serve,
-    state,
-    tenant,
-    worker,
-)
 from sleuth.cli.terminal import say
 from sleuth.errors import SleuthError, UsageError
 
-_LONG_LIVED = ("chat", "eval", "mcp", "serve", "worker")
-_LONG_LIVED_THRESHOLD = (5_000, 10, 10)
-"""One search makes thousands of short-lived objects, which Python's 700 would collect again and
-again. Only after 500,000 that last is everything collected."""
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    ask.ask,
-    ask.reply,
-    check.check,
-    graph.index,
-    graph.search,
-    graph.query,
-    graph.export,
-    impact.impact,
-    doctor.doctor,
-    prune.prune,
-):
-    app.command()(command)
-for front in (chat.chat, serve.serve, worker.worker, mcp.mcp):
-    app.command()(front)
-app.command("map")(mapping.map_code)
-app.command("eval")(evaluate.evaluate)
-app.command()(evaluate.compare)
-app.command()(evaluate.stats)
-app.add_typer(lab.app, name="lab")
-app.add_typer(runs.app, name="runs")
-app.add_typer(examples.app, name="examples")
-app.add_typer(repos.app, name="repos")
-app.add_typer(tenant.app, name="tenant")
-app.add_typer(state.app, name="state")
+def __getattr__(name: str) -> object:
+    if name == "app":
+        return import_module("sleuth.cli.commands").app
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+def _run(arguments: list[str]) -> None:
+    """Hooks and editors run `sleuth index` all the time, and it mostly finds nothing to do.
 
-        print(f"sleuth {version('sleuth')}")
-        raise typer.Exit
+    Typer, with the pydantic that it imports, would take longer than that, so a line that needs no
+    parser goes without it. Anything else, and so every mistake, is left to Typer.
+    """
+    paths = [word for word in arguments[1:] if word != "--json"]
+    if arguments[:1] == ["index"] and len(paths) <= 1 and all(map(_is_literal, paths)):
+        from sleuth.cli.indexing import run_index
+
+        run_index(paths[0] if paths else None, as_json="--json" in arguments)
+    else:
+        from sleuth.cli.commands import app
+
+        app()
 
 
-@app.callback()
-def _root(
-    context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Answers questions about a codebase, cites the lines, and checks the answer."""
-    if context.invoked_subcommand in _LONG_LIVED:
-        gc.set_threshold(*_LONG_LIVED_THRESHOLD)
+def _is_literal(word: str) -> bool:
+    """It is no option, and has nothing that Typer expands on Windows."""
+    return not word.startswith(("-", "~")) and set(word).isdisjoint("*?[%$")
 
 
 def _use_utf8() -> None:
@@ -102,10 +56,12 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         try:
-            app()
+            _run(sys.argv[1:])
         finally:
             gc.freeze()  # or exit collects them all
             sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except SleuthError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:

@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import DecodeError, Struct, msgpack
 
@@ -18,10 +17,8 @@ from sleuth.errors import SleuthError
 from sleuth.index.git import blob_id
 from sleuth.index.listing import Listing
 from sleuth.index.text import UnreadableError, read_bytes
+from sleuth.index_settings import IndexSettings
 from sleuth.store.sqlite.store import SqliteStore
-
-if TYPE_CHECKING:
-    from sleuth.settings import Settings
 
 Checksum = Callable[[str], str]
 """Git's id of the contents at one of the paths; empty if they cannot be read."""
@@ -52,7 +49,7 @@ def leave_sample(store: SqliteStore, tenant: str) -> None:
 
 def nearest_index(
     store: SqliteStore,
-    settings: "Settings",
+    settings: IndexSettings,
     paths: Collection[str],
     checksum: Checksum,
     also: Sequence[SqliteStore] = (),

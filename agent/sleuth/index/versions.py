@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from sleuth.index.changes import Changes, nothing_to_index
 from sleuth.index.choice import choose
@@ -20,13 +19,11 @@ from sleuth.index.refresh import Progress, store_of
 from sleuth.index.repository import Repository
 from sleuth.index.revisions import PARTIAL_CURE, Revisions, Version
 from sleuth.index.text import too_large
+from sleuth.index_settings import IndexSettings
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.protocol import Snapshot
 from sleuth.store.sqlite.store import SqliteStore
 from sleuth.store.sqlite.writer import Entry
-
-if TYPE_CHECKING:
-    from sleuth.settings import Settings
 
 KEPT_VERSIONS = 6
 """For each repository. The least recently used makes way."""
@@ -34,7 +31,7 @@ NOT_FETCHED = "not in this clone"
 
 
 class VersionIndexes:
-    def __init__(self, repository: Repository, settings: "Settings") -> None:
+    def __init__(self, repository: Repository, settings: IndexSettings) -> None:
         self._repository = repository
         self._settings = settings
         self._working = store_of(repository, settings)
