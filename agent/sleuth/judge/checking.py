@@ -90,7 +90,7 @@ def request_for(
         context_chars = min(context_chars, _DOUBT_CONTEXT_CHARS)
     content = render_prompt(
         "judge_claims",
-        question=text.question,
+        question="" if batch.transcript else text.question,
         sources=list(batch.sources(corpus)),
         entries=list(_entries(batch, text, context_chars)),
         after=clip(without_citations(text.answer[end:], text.references, end), context_chars),

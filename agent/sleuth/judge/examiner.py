@@ -211,8 +211,9 @@ class Examiner:
         own = [cited for cited in check.statement.citations if cited.verified]
         shown = Evidence()
         if batch.transcript:
-            shown.runs = batch.transcript.shown.runs
-            shown.lines.update((f, set(ns)) for f, ns in batch.transcript.shown.lines.items())
+            held = batch.transcript.shown
+            shown.runs, shown.receipts = held.runs, held.receipts
+            shown.lines.update((file, set(numbers)) for file, numbers in held.lines.items())
         for name, number in batch.lines:
             shown.lines[name].add(number)
         named = []

@@ -17,9 +17,11 @@ class Transcript:
     messages: tuple[Message, ...]
     """Up to the one that the answer replied to."""
     shown: Evidence
-    """The lines and the runs that those messages hold."""
+    """The lines, receipts and runs that those messages hold."""
 
     def holds(self, cited: Citation) -> bool:
+        if seen := self.shown.receipts.get(cited.label):  # what was printed needs its program
+            return not (seen.printed or seen.receipt.cut)
         if not cited.file:
             return cited.label in self.shown.runs
         lines = {number for _, number in lines_of(cited)}

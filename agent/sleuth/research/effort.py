@@ -44,7 +44,7 @@ class Effort:
 
 LOOKUP = Effort("lookup", opening=1_300, results=4_000, reply=2_000, judge=6_000)
 FOCUSED = Effort("focused", opening=2_600, results=7_000, reply=3_000, judge=10_000)
-BROAD = Effort("broad", opening=2_800, results=9_000, reply=8_000, judge=18_000)
+BROAD = Effort("broad", opening=1_800, results=9_000, reply=8_000, judge=18_000)
 
 
 def effort_for(question: str) -> Effort:

@@ -1,6 +1,7 @@
 """The research loop: program, results, analysis, until there is an answer; then the judge."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 from sleuth.errors import SleuthError
@@ -11,7 +12,6 @@ from sleuth.llm.endpoints import is_at_its_vendor
 from sleuth.llm.protocol import Message, ModelError, Models, ToolCall
 from sleuth.llm.usage import Usage
 from sleuth.query.clipping import clip_middle
-from sleuth.query.evidence import Evidence
 from sleuth.query.host import QueryHost
 from sleuth.query.overview import folders, languages
 from sleuth.query.render.blocks import counts
@@ -178,10 +178,10 @@ class Research:
 
     def _transcript(self) -> Transcript | None:
         """One that was rebuilt lacks the programs, and so what its runs executed."""
-        dialogue, evidence = self._dialogue, self._host.evidence
+        dialogue = self._dialogue
         if not (self._may_share and dialogue.cached) or self._rebuilt:
             return None
-        shown = Evidence(lines=evidence.lines, runs=evidence.runs)
+        shown = copy(self._host.evidence)  # as it is before that of earlier turns is added
         return Transcript(dialogue.system, tuple(dialogue.messages[:-1]), shown)
 
     async def _research(self, draft: Draft) -> None:

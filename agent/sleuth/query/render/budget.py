@@ -88,6 +88,8 @@ class LineBudget:
                 self._give_whole([block], self._room)
         for block in bodies[:1]:
             self._extend(block, self._room * 2 // 3)
+        if self._is_opening:  # few answers use its later hits, and a program can ask for them
+            bodies = bodies[:BEST_HITS]
         self._give_whole(bodies, _SHORT_SCOPE)
         self._give_whole(bodies, self._room)
         self._give_parts(hits[:BEST_HITS])
