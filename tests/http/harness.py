@@ -79,6 +79,14 @@ def running(folder, names=("shop",), *, access=None, limits=None, model="openai:
             thread.join(60)
 
 
+@contextmanager
+def running_with_key(folder, key, **options):
+    with patch.dict(os.environ, {"SLEUTH_API_KEYS": key}):
+        access = Access.for_address("127.0.0.1")
+    with running(folder, access=access, **options) as server:
+        yield server
+
+
 def frames(response):
     """Each event's data, with its `id`. A comment has the type `comment`."""
     assert response.status_code == 200, response.read()

@@ -20,11 +20,10 @@ from sleuth.runs.runner import RunLimits
 from sleuth.server import shares
 from sleuth.server.administration import Change
 from sleuth.server.http import connections, guard
-from sleuth.server.http.access import Access
 from sleuth.server.web import markdown
 from sleuth.state.quota import OverLimit
 from sleuth.state.tenants import Tenants, Terms
-from tests.http.harness import refused, running, until
+from tests.http.harness import refused, running_with_key, until
 from tests.scripted import CLAIM
 
 pytestmark = pytest.mark.xdist_group("fairness")
@@ -34,10 +33,7 @@ OWNER = {"Authorization": "Bearer owner"}
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLEUTH_API_KEYS", "owner")
-        access = Access.for_address("127.0.0.1")
-    with running(tmp_path_factory.mktemp("fairness"), access=access, limits=LIMITS) as server:
+    with running_with_key(tmp_path_factory.mktemp("fairness"), "owner", limits=LIMITS) as server:
         yield server
 
 

@@ -6,10 +6,9 @@ from collections import defaultdict
 
 import pytest
 
-from sleuth.server.http.access import Access
 from sleuth.sources import Registered
 from sleuth.state.tenants import Tenants, Terms
-from tests.http.harness import running
+from tests.http.harness import running, running_with_key
 from tests.index.project import git
 from tests.services import missing
 from tests.web.stage import FILES, Tab
@@ -69,10 +68,7 @@ def api(server):
 @pytest.fixture(scope="package")
 def locked_server(tmp_path_factory):
     """It has no model, and its own key is `sesame`."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLEUTH_API_KEYS", "sesame")
-        access = Access.for_address("127.0.0.1")
-    with running(tmp_path_factory.mktemp("locked"), access=access, model=None) as server:
+    with running_with_key(tmp_path_factory.mktemp("locked"), "sesame", model=None) as server:
         yield server
 
 

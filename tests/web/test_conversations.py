@@ -4,9 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from sleuth.server.http.access import Access
 from sleuth.state.conversations import Carried
-from tests.http.harness import running
+from tests.http.harness import running, running_with_key
 
 
 def hold(tab, server, question):
@@ -39,9 +38,7 @@ def test_a_slow_first_question_has_a_row_to_return_to(tab, server):
     expect(tab("#conversations .dot")).to_have_count(0)
 
 
-def test_a_restart_with_keys_keeps_the_conversations_and_an_unanswered_question(
-    open_tab, tmp_path, monkeypatch
-):
+def test_a_restart_with_keys_keeps_the_conversations_and_an_unanswered_question(open_tab, tmp_path):
     question = "How is tax added? " + "Say more. " * 20 + "Please."
     with running(tmp_path) as server:
         tab = open_tab(server.url, client="")
@@ -50,8 +47,7 @@ def test_a_restart_with_keys_keeps_the_conversations_and_an_unanswered_question(
         hold(tab, server, question)
         address = tab.page.url
         tab.page.close()
-    monkeypatch.setenv("SLEUTH_API_KEYS", "sesame")
-    with running(tmp_path, access=Access.for_address("127.0.0.1")) as again:
+    with running_with_key(tmp_path, "sesame") as again:
         tab = open_tab(address.replace(server.url, again.url), client="")
         tab.sign_in("sesame")
         expect(tab("#conversations a")).to_have_text([question[:100], "hello"])

@@ -145,6 +145,49 @@ def test_a_model_describes_the_components_only_on_request(tab, server):
     expect(card.locator(".status")).to_have_text("Contradicted")
     expect(tab("#map [role=status]")).to_contain_text("The model did not describe")
 
+    tab.page.reload()
+    expect(card.locator(".status")).to_have_text("Contradicted")
+    expect(tab("#map [role=status]")).to_contain_text("The model did not describe")
+    server.script.replies = ["No list."]
+    tab.button("Describe them with the model").click()
+    expect(tab("#map [role=status]")).to_contain_text("The components are not described")
+    expect(card.locator("code")).to_have_text("<b>things")
+
+    def with_a_line_more(route):
+        found = route.fetch().json()
+        found["components"][0]["lines"] += 1
+        route.fulfill(json=found)
+
+    tab.page.route("**/api/map?*", with_a_line_more)
+    tab.page.reload()
+    expect(card).to_be_visible()
+    expect(tab(".cards .status")).to_have_count(0)
+
+
+def test_on_a_phone_the_short_list_of_the_map_has_names_in_place_of_a_picture(
+    open_tab, locked_server
+):
+    tab = open_tab(locked_server.url, viewport=PHONE)
+    tab.sign_in("sesame")
+    reply = tab.ask("How is this repository organised?")
+    expect(reply.locator(".names")).to_have_text("shop, web")  # with no link, there is no picture
+
+    def with_a_link(route):
+        run = route.fetch().json()
+        link = {"from": "web", "to": "shop", "count": 1, "strength": "weak", "drawn": True}
+        run["result"]["shortlist"]["map"]["links"] = [link]
+        route.fulfill(json=run)
+
+    tab.page.route("**/api/runs/*", with_a_link)
+    tab.page.reload()
+    expect(reply.locator(".names a").first).to_be_in_viewport()
+    expect(reply.locator(".outline > a")).to_be_in_viewport(ratio=1)
+    expect(reply.locator(".diagram")).to_be_hidden()
+    assert not tab.overflows()
+    tab.page.set_viewport_size({"width": 900, "height": 700})
+    expect(reply.locator(".diagram .node").first).to_be_visible()
+    expect(reply.locator(".names")).to_be_hidden()
+
 
 def test_without_a_model_a_question_gets_a_short_list_that_fits_a_screen(open_tab, locked_server):
     tab = open_tab(locked_server.url)

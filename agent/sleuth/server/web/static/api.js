@@ -6,6 +6,7 @@ import { forThisTab, lasting } from "./stored.js";
 
 const FINAL = ["done", "error", "cancelled"];
 const RETRY_MS = 1000;
+const BUSY = 429;
 const PASSING = [0, 401, 502, 503, 504];
 /** The client id that all browsers share on a server without keys. */
 export const SHARED_CLIENT = "web";
@@ -27,7 +28,7 @@ export function explain(error) {
   if (!(error instanceof Refused)) throw error;
   const key = `refused.${error.status}`;
   const cause = error.errors[0]?.message ?? error.message;
-  if (error.status === 429 && cause) return [said(cause)]; // it names the limit
+  if (error.status === BUSY && cause) return [said(cause)]; // it names the limit
   return [text(has(key) ? key : "refused.other"), " ", cause && said(cause)];
 }
 
@@ -93,7 +94,7 @@ export async function* follow(runId, signal) {
         if (FINAL.includes(event.type)) return;
       }
     } catch (error) {
-      if (!PASSING.includes(error.status)) throw error;
+      if (![...PASSING, BUSY].includes(error.status)) throw error;
     }
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }

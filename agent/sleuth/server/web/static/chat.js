@@ -41,7 +41,9 @@ export function setUp(onChange) {
     if (typed.trim() && (await ask(typed.trim())) && question.value === typed) setQuestion("");
   });
   question.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    // Safari ends a composition before the Enter that confirms it, which only this code tells.
+    const isComposing = event.isComposing || event.keyCode === 229;
+    if (event.key !== "Enter" || event.shiftKey || isComposing) return;
     event.preventDefault();
     $("#composer").requestSubmit();
   });

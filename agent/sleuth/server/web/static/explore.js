@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { markLines, showFile, snippet, wrapSwitch } from "./code.js";
 import { $, fill, h, icon, said, text } from "./dom.js";
 import { t } from "./i18n.js";
-import { baseName, lineLink, nameWithin, ofPath, pathLink, scopeLink } from "./links.js";
+import { baseName, lineLink, nameInId, nameWithin, ofPath, pathLink, scopeLink } from "./links.js";
 import * as map from "./map.js";
 import { cut, kindBadge, list, load, section } from "./parts.js";
 import { address, go, place } from "./place.js";
@@ -202,11 +202,7 @@ function searchView(repo, words, { hits, notes }) {
     h(
       "li",
       {},
-      scopeLink(
-        repo,
-        hit,
-        hit.kind === "section" ? hit.name : hit.id.split("::").at(-1).replace(/#\d+/g, ""),
-      ),
+      scopeLink(repo, hit, hit.kind === "section" ? hit.name : nameInId(hit.id)),
       kindBadge(hit.kind),
       hit.is_test && text("symbol.test", null, "span.badge"),
       hit.kind !== "module" && lineLink(repo, hit.file, hit.start_line),

@@ -25,24 +25,32 @@ export function callPicture(repo, sources) {
   return holder;
 }
 
+export const scopeNode = ({ id, name, file, start_line: line }) => ({
+  id,
+  name,
+  title: `${name} · ${file}`,
+  note: `${baseName(file)}:${line}`,
+});
+
+export const callEdge = (from, to, certainty) => ({
+  source: from.id,
+  target: to.id,
+  look: certainty,
+  apart: certainty === "candidate", // or a certain call would cover its dashes
+  title: [`call.${certainty}`, { from: from.name, to: to.name }],
+});
+
 function panel(repo, { scopes, calls, cut }) {
-  const nameOf = (id) => scopes.find((each) => each.id === id).name;
+  const byId = new Map(scopes.map((each) => [each.id, each]));
   const nodes = scopes
     .filter(({ id }) => calls.some((call) => [call.source, call.target].includes(id)))
     .map((scope) => ({
-      id: scope.id,
-      name: scope.name,
-      title: `${scope.name} · ${scope.file}`,
-      note: `${baseName(scope.file)}:${scope.start_line}`,
+      ...scopeNode(scope),
       open: (box) => openSource(repo, { ...scope, kind: "lines", verified: true }, box),
     }));
-  const edges = calls.map(({ source, target, certainty }) => ({
-    source,
-    target,
-    look: certainty,
-    apart: certainty === "candidate", // or a certain call would cover its dashes
-    title: [`call.${certainty}`, { from: nameOf(source), to: nameOf(target) }],
-  }));
+  const edges = calls.map(({ source, target, certainty }) =>
+    callEdge(byId.get(source), byId.get(target), certainty),
+  );
   return h(
     "details.panel.graph",
     { open: "" },

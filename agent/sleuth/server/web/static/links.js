@@ -9,6 +9,9 @@ export const baseName = (path) => path.split("/").at(-1);
 export const nameWithin = (outer, { name }) =>
   outer && name.startsWith(`${outer.name}.`) ? name.slice(outer.name.length + 1) : name;
 
+/** `Cart.total` for `cart.py::Cart.total#2`. */
+export const nameInId = (id) => id.split("::").at(-1).replace(/#\d+/g, "");
+
 export const ofPath = (repo, path, start, end = start) =>
   address({ repo, path, lines: start && (end === start ? start : `${start}-${end}`) });
 
@@ -20,6 +23,9 @@ export const pathLink = (repo, path, words = path) =>
 
 export const lineLink = (repo, file, line, words = `${file}:${line}`) =>
   h("a.where", { href: ofPath(repo, file, line), title: `${file}:${line}` }, words);
+
+export const shortLineLink = (repo, file, line) =>
+  lineLink(repo, file, line, `${baseName(file)}:${line}`);
 
 /** A name from outside the repository has no file, and leads nowhere. */
 export const scopeLink = (repo, { id, name, file }, words = name) =>

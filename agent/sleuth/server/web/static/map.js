@@ -3,12 +3,20 @@
 import * as api from "./api.js";
 import { diagram } from "./diagram.js";
 import { fill, h, said, text } from "./dom.js";
-import { baseName, lineLink, ofPath, ofSymbol, pathLink, scopeLink } from "./links.js";
+import {
+  lineLink,
+  nameInId,
+  ofPath,
+  ofSymbol,
+  pathLink,
+  scopeLink,
+  shortLineLink,
+} from "./links.js";
 import { cut, heading, list, section } from "./parts.js";
+import { forThisTab } from "./stored.js";
 import { claimStatus } from "./verdict.js";
 
 const FEW = { entries: 6, links: 4, places: 6, folders: 5 };
-const described = new Map();
 
 const separated = (items, by = ", ") =>
   items.filter(Boolean).flatMap((each, at) => [at > 0 && by, each]);
@@ -65,25 +73,34 @@ export function picture(repo, { name, components, links }) {
   );
 }
 
+/** The components in a few lines, for where a picture has no room or nothing to show. */
+export function names(repo, { name, components }) {
+  const link = (each) => pathLink(repo, each.path, each.path === "." ? name : each.name);
+  return h("p.names", {}, separated(components.map(link)));
+}
+
 /** With a button that has a model describe them. That spends tokens, so it is never done unasked. */
 export function components(repo, map) {
-  const key = JSON.stringify([repo, map.path, map.components]);
-  const [holder, outcome] = [
-    h("div", {}, cards(repo, described.get(key) ?? map)),
-    h("p.help", { role: "status" }),
-  ];
+  const [holder, outcome] = [h("div"), h("p.help", { role: "status" })];
+  const say = (notes) => fill(outcome, separated(notes.map(said), " "));
+  // The tab keeps the descriptions for as long as the components are those that were described.
+  const [key, about] = [`described.${ofPath(repo, map.path)}`, JSON.stringify(map.components)];
+  const kept = JSON.parse(forThisTab.get(key));
+  const isKept = kept?.about === about;
+  fill(holder, cards(repo, isKept ? kept.found : map));
+  if (isKept) say(kept.notes);
   const click = async () => {
     if (button.ariaDisabled === "true") return;
     button.ariaDisabled = "true"; // `disabled` would drop the keyboard's focus
     fill(outcome, text("map.describing"));
     try {
       const found = await api.post("map", { repo, path: map.path });
-      described.set(key, found);
-      fill(holder, cards(repo, found));
-      fill(
-        outcome,
-        separated(found.notes.filter((note) => !map.notes.includes(note)).map(said), " "),
-      );
+      const notes = found.notes.filter((note) => !map.notes.includes(note));
+      say(notes);
+      if (found.components.some((each) => each.description)) {
+        forThisTab.set(key, JSON.stringify({ about, found, notes }));
+        fill(holder, cards(repo, found));
+      }
     } catch (error) {
       api.complain(outcome, error);
     }
@@ -167,8 +184,8 @@ function cards(repo, map) {
 }
 
 function entryRow(repo, { name, handler, file, line }) {
-  const runs = handler?.split("::")[1]?.replace(/#\d+/g, "");
-  const place = lineLink(repo, file, line, `${baseName(file)}:${line}`);
+  const runs = handler?.includes("::") && nameInId(handler);
+  const place = shortLineLink(repo, file, line);
   if (runs && name.endsWith(runs))
     return h("li", {}, scopeLink(repo, { id: handler, name, file }), place);
   return h(

@@ -3,7 +3,7 @@
 import { indentOf, snippet } from "./code.js";
 import { h, said, text } from "./dom.js";
 import { baseName, scopeLink } from "./links.js";
-import { picture } from "./map.js";
+import { names, picture } from "./map.js";
 import { address } from "./place.js";
 import { cut, heading, list } from "./parts.js";
 import { openSource } from "./source.js";
@@ -48,7 +48,7 @@ export function shortlistView(repo, { missing, groups, notes, map }, revision) {
     {},
     missing.map((each) => absent(repo, each)),
     text(isEmpty ? "chat.no_evidence" : "chat.evidence", null, "p.help"),
-    map && [picture(repo, map), mapLink],
+    map && h("div.outline", {}, picture(repo, map), names(repo, map), mapLink),
     groups.map(group),
     notes.map((note) => h("p.help", {}, said(note))),
   );
@@ -83,7 +83,8 @@ function row(repo, item, isWhole, revision) {
     openSource(repo, { ...citation, text: kept }, currentTarget);
   };
   const place = `${baseName(file)}:${line}${end > line ? `-${end}` : ""}`;
-  const indent = Math.min(...lines.map((each) => indentOf(each.text)));
+  const written = lines.filter((each) => each.text.trim());
+  const indent = Math.min(...written.map((each) => indentOf(each.text)));
   return h(
     "li",
     {},

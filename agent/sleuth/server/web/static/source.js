@@ -58,10 +58,13 @@ async function show(repo, citation, from, refreshed) {
   from.scrollIntoView({ block: "nearest" }); // the text has just been wrapped anew
   const part = ["cell", "page"].find((unit) => citation[unit]);
   fill($("#source-title"), label(citation), part && text(`source.${part}`, citation, "span.badge"));
-  fill(notes, !citation.verified && callout("bad", text("source.unverified")));
-  body.focus();
   const { revision } = citation;
-  if (revision) fill(notes, callout("info", text("source.revision", { revision })));
+  fill(
+    notes,
+    !citation.verified && callout("bad", text("source.unverified")),
+    revision && callout("info", text("source.revision", { revision })),
+  );
+  body.focus();
   const { file, start_line: start, end_line: end, id } = citation;
   const isFile = citation.kind === "lines" && !revision && !file.startsWith("attachment:");
   const href = isInTheTree(citation) && (id ? ofSymbol(repo, id) : ofPath(repo, file, start, end));

@@ -1,28 +1,30 @@
-// What the browser remembers. A browser that forbids storage remembers it until the next reload.
+// What the browser remembers. If storage is forbidden or full, it lasts until the next reload.
 
 function store(area) {
   const fallback = new Map();
   return {
     get(name) {
       try {
-        return window[area].getItem(`sleuth.${name}`);
+        return fallback.get(name) ?? window[area].getItem(`sleuth.${name}`);
       } catch {
-        return fallback.get(name) ?? null;
+        return null;
       }
     },
     set(name, value) {
       try {
         window[area].setItem(`sleuth.${name}`, value);
+        fallback.delete(name);
       } catch {
-        fallback.set(name, value);
+        fallback.set(name, String(value));
       }
     },
     clear() {
+      fallback.clear();
       try {
         const own = Object.keys(window[area]).filter((name) => name.startsWith("sleuth."));
         for (const name of own) window[area].removeItem(name);
       } catch {
-        fallback.clear();
+        // It is forbidden, and so holds nothing.
       }
     },
   };

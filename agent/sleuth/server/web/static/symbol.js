@@ -3,7 +3,8 @@
 import { showFile, snippet, wrapSwitch } from "./code.js";
 import { diagram } from "./diagram.js";
 import { h, text } from "./dom.js";
-import { baseName, lineLink, nameWithin, ofPath, ofSymbol, scopeLink } from "./links.js";
+import { callEdge, scopeNode } from "./graph.js";
+import { nameWithin, ofPath, ofSymbol, scopeLink, shortLineLink } from "./links.js";
 import { cut, kindBadge, list, section } from "./parts.js";
 
 const [SOURCE_LINES, DRAWN, FEW] = [24, 4, 5];
@@ -20,7 +21,7 @@ export function symbolView(repo, { scope, entries, groups }) {
       {},
       h("span.name", {}, name),
       text(`entry.${kind}`, null, "span.badge"),
-      lineLink(repo, file, line, `${baseName(file)}:${line}`),
+      shortLineLink(repo, file, line),
     );
   const lists = h(
     "div.view",
@@ -52,27 +53,18 @@ function picture(repo, scope, groups) {
       .find((each) => each.name === name)
       .items.filter((each) => !each.scope.is_test || scope.is_test),
   );
-  const arrow = (from, to, { certainty }) => ({
-    source: from.id,
-    target: to.id,
-    look: certainty,
-    title: [`call.${certainty}`, { from: from.name, to: to.name }],
-  });
   const [above, below] = [callers, callees].map((all) => all.slice(0, DRAWN));
   const scopes = new Map(
     [...above, { scope }, ...below].map((each) => [each.scope.id, each.scope]),
   );
   if (scopes.size < 2) return null;
-  const nodes = [...scopes.values()].map(({ id, name, file, start_line: line }) => ({
-    id,
-    name,
-    title: `${name} · ${file}`,
-    note: `${baseName(file)}:${line}`,
-    ...(id === scope.id ? { look: "own" } : { href: ofSymbol(repo, id) }),
+  const nodes = [...scopes.values()].map((each) => ({
+    ...scopeNode(each),
+    ...(each.id === scope.id ? { look: "own" } : { href: ofSymbol(repo, each.id) }),
   }));
   const edges = [
-    ...above.map((each) => arrow(each.scope, scope, each)),
-    ...below.map((each) => arrow(scope, each.scope, each)),
+    ...above.map((each) => callEdge(each.scope, scope, each.certainty)),
+    ...below.map((each) => callEdge(scope, each.scope, each.certainty)),
   ];
   const legend = text("symbol.legend", { most: DRAWN }, "p.help");
   return h("div.panel", {}, diagram("symbol.calls", nodes, edges), legend);
@@ -92,7 +84,7 @@ function related(repo, own, { name, items, total, total_is_exact: isExact }) {
       rule && depth === 1 && h("span.badge", {}, rule),
       depth > 1 && text("symbol.away", { count: depth }, "span.badge"),
       use?.lines.length > 1 && text("map.times", { count: use.lines.length }, "span.badge"),
-      file && lineLink(repo, file, line, `${baseName(file)}:${line}`),
+      file && shortLineLink(repo, file, line),
       use && snippet(use, [{ number: use.lines[0], text: use.text }]),
     );
   };
