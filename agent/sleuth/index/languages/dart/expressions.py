@@ -130,13 +130,25 @@ class Expressions(TypedWalker):
     def on_await_expression(self, node: Node) -> int:
         return self.unwrap(self.on_argument(node))
 
+    def on_annotation(self, node: Node) -> int:
+        name, names = node.child_by_field_name("name"), list[Node]()
+        while name is not None:
+            names.insert(0, name.child_by_field_name("name") or name)
+            name = name.child_by_field_name("scope")
+        return self._made(node, names)
+
     def on_new_expression(self, node: Node) -> int:
-        names = children(node, "type_identifier", "identifier")
+        return self._made(node, children(node, "type_identifier", "identifier"))
+
+    def _made(self, node: Node, names: list[Node]) -> int:
+        """What the dotted `names` mean, called with the node's arguments if it has any."""
         callee = self.named(self.text(names[0])) if names else f.UNKNOWN
         for name in names[1:]:
             callee = self.member(self.use(f.READS, callee, line_of(name)), self.text(name))
         self.visit(child(node, "type_arguments"))
-        return self.invoke(callee, self.arguments(child(node, "arguments")), line_of(node))
+        if (arguments := child(node, "arguments")) is None:
+            return self.use(f.READS, callee, line_of(node))
+        return self.invoke(callee, self.arguments(arguments), line_of(node))
 
     on_const_object_expression = on_constructor_invocation = on_new_expression
 
@@ -184,9 +196,8 @@ class Expressions(TypedWalker):
     on_function_body = on_function_expression_body = on_return_statement
 
     def on_block(self, node: Node) -> None:
-        around, self.locals = self.locals, self.locals.copy()
-        self.visit_all(parts(node))
-        self.locals = around
+        with self.local_scope():
+            self.visit_all(parts(node))
 
     on_for_statement = on_for_element = on_try_statement = on_block
 

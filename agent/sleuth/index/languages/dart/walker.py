@@ -34,7 +34,8 @@ class DartWalker(Expressions):
     # Libraries
 
     def _uri(self, node: Node) -> str:
-        return self.text(child(child(node, "configurable_uri") or node, "uri")).strip("r'\"")
+        written = self.text(child(child(node, "configurable_uri") or node, "uri"))
+        return written.removeprefix("r").strip("'\"")
 
     def on_import_specification(self, node: Node) -> None:
         uri = self._uri(node)

@@ -17,7 +17,10 @@ from sleuth.index.languages.walker import Walker, child, line_of, parts
 _BUILTINS = """assert collectgarbage dofile error getmetatable load loadfile loadstring next pcall
     print rawequal rawget rawlen rawset require select tonumber tostring type unpack xpcall pairs
     ipairs setmetatable vim love ngx jit describe it before_each after_each"""
-_IMPORT = re.compile(rf"require\b.*|(?:vim|assert|{'|'.join(STANDARD)})[\w.]*")
+_TRIED_IMPORT = re.compile(r"pcall\s*\(\s*require\b.*")
+_IMPORT = re.compile(
+    rf"require\b.*|{_TRIED_IMPORT.pattern}|(?:vim|assert|{'|'.join(STANDARD)})(?:\.[\w.]+)?"
+)
 """What a local name is only short for, so that it is no definition."""
 _INDEXED = ("dot_index_expression", "method_index_expression")
 
@@ -90,7 +93,11 @@ class LuaWalker(PackageSearch, Walker):
     def on_table_constructor(self, node: Node) -> int:
         index = self._new_table(node)
         for position, field in enumerate(parts(node), 1):
-            name = self.field_text(field, "name").strip("'\"") or str(position)
+            key = field.child_by_field_name("name")
+            name = self.text(key).strip("'\"") or str(position)
+            if key is not None and key.type != "string" and child(field, "["):
+                self.visit(key)
+                name = f"[{name}]"
             if given := field.child_by_field_name("value"):
                 is_named = given.type == "function_definition" and name.isidentifier()
                 value = self._function(given, name, field) if is_named else self.visit(given)
@@ -177,10 +184,13 @@ class LuaWalker(PackageSearch, Walker):
 
     def _assignments(self, node: Node, statement: Node, is_local: bool) -> None:
         targets = [t for t in parts(child(node, "variable_list")) if t.type != "attribute"]
-        for target, given in zip_longest(targets, parts(child(node, "expression_list"))):
+        values: list[Node | None] = [*parts(child(node, "expression_list"))]
+        if values and _TRIED_IMPORT.fullmatch(self.text(values[-1])):
+            values.insert(-1, None)  # the module is its second result
+        for target, given in zip_longest(targets, values):
             name = self.text(target).rpartition(".")[2]
             is_function = given is not None and given.type == "function_definition"
-            if is_function and name.isidentifier():
+            if given and is_function and name.isidentifier():
                 value = self._function(given, name, statement, target)
             else:
                 value = self.visit(given) if given else f.NOTHING
@@ -264,13 +274,18 @@ class LuaWalker(PackageSearch, Walker):
     def on_block(self, node: Node) -> None:
         around = self.locals.copy()
         self.visit_all(node.named_children)
-        declared = {
-            self.text(name)
-            for statement in parts(node)
-            if statement.type == "variable_declaration"
-            for name in parts(child(parts(statement)[0], "variable_list") or parts(statement)[0])
-        }
-        self.locals = {n: v if n in declared else self.locals[n] for n, v in around.items()}
+        self._leave(around, [name for each in parts(node) for name in self._declared(each)])
+
+    def _declared(self, statement: Node) -> list[Node]:
+        if statement.type == "variable_declaration":
+            return parts(child(parts(statement)[0], "variable_list") or parts(statement)[0])
+        is_local = statement.type == "function_declaration" and child(statement, "local")
+        return statement.children_by_field_name("name") if is_local else []
+
+    def _leave(self, around: dict[str, int], declared: list[Node]) -> None:
+        """Ends the names that a block declared. What it assigned to the others stays."""
+        own = set(map(self.text, declared))
+        self.locals = {n: v if n in own else self.locals[n] for n, v in around.items()}
 
     def on_for_statement(self, node: Node) -> None:
         clause, around = node.child_by_field_name("clause") or node, self.locals.copy()
@@ -278,4 +293,4 @@ class LuaWalker(PackageSearch, Walker):
         self.visit_all(parts(clause)[1:])
         self.locals |= dict.fromkeys(map(self.text, names), f.UNKNOWN)
         self.field(node, "body")
-        self.locals = around
+        self._leave(around, names)

@@ -138,7 +138,7 @@ class ScalaWalker(TypedWalker):
 
     def _declare(self, kind: ScopeKind, name: str, node: Node, flags: int = 0) -> int:
         body, marks = node.child_by_field_name("body"), children(node, "annotation")
-        return self.declare(kind, name.strip("`"), node, body, flags, marks)
+        return self.declare(kind, name, node, body, flags, marks)
 
     def on_class_definition(self, node: Node) -> None:
         name, owner = self.field_text(node, "name"), self.current
@@ -188,7 +188,9 @@ class ScalaWalker(TypedWalker):
 
     def on_simple_enum_case(self, node: Node) -> None:
         index = self._declare("variable", self.field_text(node, "name"), node)
-        self.definitions[index].declared = self.this()
+        with self.enter(index) as case:
+            case.declared = self.this()
+            self.visit_all(children(node.child_by_field_name("extend"), "arguments"))
 
     def on_type_definition(self, node: Node) -> None:
         with self.enter(self._declare("type", self.field_text(node, "name"), node)) as alias:
@@ -251,16 +253,21 @@ class ScalaWalker(TypedWalker):
 
     # Patterns and blocks
 
-    def _bind(self, pattern: Node | None, value: int) -> None:
+    def _is_constant(self, name: Node) -> bool:
+        """In a pattern, such a name is compared with the value, and any other is given it."""
+        return self.text(name)[:1].isupper() or self.source.startswith(b"`", name.start_byte)
+
+    def _bind(self, pattern: Node | None, value: int, is_matched: bool = False) -> None:
         stack = [(pattern, value)] if pattern else []
         while stack:
             node, value = stack.pop()
-            if node.type == "identifier" and not self.text(node)[:1].isupper():
+            if node.type == "identifier" and not (is_matched and self._is_constant(node)):
                 self.locals[self.text(node)] = value
             elif node.type in ("typed_pattern", "binding"):
                 declared = self.field(node, "type")
                 stack += [(part, declared) for part in parts(node)[:1]]
             elif node.type.endswith(("pattern", "identifiers", "bindings")):
+                is_matched = is_matched or node.type.endswith("pattern")
                 stack += [(part, f.UNKNOWN) for part in parts(node)]
             else:
                 self.visit(node)
@@ -269,11 +276,10 @@ class ScalaWalker(TypedWalker):
     on_parenthesized_expression = TypedWalker.last_value
 
     def on_case_clause(self, node: Node) -> None:
-        around, self.locals = self.locals, self.locals.copy()
         pattern = node.child_by_field_name("pattern")
-        self._bind(pattern, f.UNKNOWN)
-        self.visit_all([part for part in parts(node) if part != pattern])
-        self.locals = around
+        with self.local_scope():
+            self._bind(pattern, f.UNKNOWN, is_matched=True)
+            self.visit_all([part for part in parts(node) if part != pattern])
 
     def on_enumerator(self, node: Node) -> None:
         first, *rest = parts(node) or [node]
@@ -301,6 +307,10 @@ class ScalaWalker(TypedWalker):
             return self.this() if name == "this" else self.base()
         return self.read_name(node)
 
+    def on_stable_identifier(self, node: Node) -> int:
+        of, name = parts(node)[0], parts(node)[-1]
+        return self.use(f.READS, self.member(self.visit(of), self.text(name)), line_of(name))
+
     def on_interpolated_string_expression(self, node: Node) -> int:
         self.visit_all(parts(node)[1:])
         return f.EXTERNAL
@@ -315,7 +325,7 @@ class ScalaWalker(TypedWalker):
             self.field(node, "type_arguments")
             node = node.child_by_field_name("function")
         if node is not None and node.type == "field_expression":
-            return self.member(self.field(node, "value"), self.field_text(node, "field").strip("`"))
+            return self.member(self.field(node, "value"), self.field_text(node, "field"))
         if self.text(node) == "this":
             return self.member(self.this(), f.INIT)
         is_name = node is not None and node.type in _NAMES

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 import tree_sitter_bash
 from tree_sitter import Node
@@ -9,10 +10,12 @@ from tree_sitter import Node
 from sleuth.index import facts as f
 from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.unplaced import UNPLACED
-from sleuth.index.languages.walker import Walker, line_of, parts
+from sleuth.index.languages.walker import Walker, child, line_of, parts
 
 _COMPUTED_FOLDER = re.compile(r".*(?:[)}`]|\$\w+)/", re.DOTALL)
 _PLAIN = re.compile(r"[\w./~:+@-]+")
+_COMMAND_FOLLOWS = re.compile(r"-[a-z]*c[a-z]*")
+_SETS_A_VARIABLE = ("declaration_command", "for_statement")
 _RUNS_ITS_ARGUMENT = {"bash", "sh", "zsh", "exec", "time", "trap"}
 
 
@@ -40,6 +43,8 @@ class ShellWalker(PackageSearch, Walker):
 
     def on_variable_assignment(self, node: Node) -> None:
         name, around = self.field_text(node, "name"), node.parent
+        if subscript := child(node, "subscript"):
+            self.field(subscript, "index")
         self.field(node, "value")
         is_global = not self.current and around is not None and around.type != "command"
         if is_global and name.isidentifier() and not self.bound(0, f"${name}"):
@@ -51,7 +56,7 @@ class ShellWalker(PackageSearch, Walker):
             self.use(f.READS, self.add(f.Free(0, f"${name}", True)), line_of(node))
 
     def _is_expanded(self, node: Node) -> bool:
-        return node.parent is not None and node.parent.type != "declaration_command"
+        return node.parent is not None and node.parent.type not in _SETS_A_VARIABLE
 
     def on_command(self, node: Node) -> None:
         self.visit_all(node.named_children)
@@ -60,12 +65,14 @@ class ShellWalker(PackageSearch, Walker):
             *map(self.text, node.children_by_field_name("argument")),
         ]
         name, *arguments = (word.replace('"', "").replace("'", "") for word in words)
-        given = next((word for word in arguments if not word.startswith("-")), "")
+        options = list(takewhile(lambda word: word.startswith("-"), arguments))
+        given = next(iter(arguments[len(options) :]), "")
         if name in ("source", "."):
             self.definitions[0].stars += self._script(given, node)
             return
         if name in _RUNS_ITS_ARGUMENT:
-            name = given if "/" in given or "." in given else given.partition(" ")[0].rstrip(";")
+            is_command = name == "trap" or any(map(_COMMAND_FOLLOWS.fullmatch, options))
+            name = given.partition(" ")[0].rstrip(";") if is_command else given
         if "/" in name or name.endswith(".sh"):
             self._script(name, node)
         elif _PLAIN.fullmatch(name):

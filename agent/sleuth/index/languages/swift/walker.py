@@ -81,10 +81,7 @@ class SwiftWalker(TypedWalker):
         self, kind: ScopeKind, name: str, node: Node, body: Node | None = None, flags: int = 0
     ) -> int:
         marks = children(child(node, "modifiers"), "attribute")
-        index = self.declare(kind, name.strip("`"), node, body, flags, marks)
-        with self.enter(index):
-            self.visit_all(marks)
-        return index
+        return self.declare(kind, name, node, body, flags, marks)
 
     def on_class_declaration(self, node: Node) -> None:
         word, name = self.field_text(node, "declaration_kind"), node.child_by_field_name("name")
@@ -137,7 +134,7 @@ class SwiftWalker(TypedWalker):
     on_deinit_declaration = on_subscript_declaration = on_function_declaration
 
     def _parameter(self, node: Node) -> None:
-        names = [self.text(name).strip("`") for name in children(node, "simple_identifier")] or [""]
+        names = [self.text(name) for name in children(node, "simple_identifier")] or [""]
         declared, is_variadic = self._type_in(node), child(node, "...") is not None
         if is_variadic:
             self.definitions[self.current].flags |= f.VARIADIC
@@ -179,7 +176,7 @@ class SwiftWalker(TypedWalker):
             if part.type == "pattern":
                 self.nested(lambda _, inner: self._bind(inner, value, is_declaring), part)
             elif part.type == "simple_identifier" and is_declaring and not self._is_case(part):
-                self.locals[self.text(part).strip("`")] = value
+                self.locals[self.text(part)] = value
             else:
                 self._read_part(part)
 
@@ -197,40 +194,43 @@ class SwiftWalker(TypedWalker):
     def on_guard_statement(self, node: Node) -> None:
         """The grammar lists the parts of each `let name: Type = value` side by side."""
         name, declared = "", f.UNKNOWN
+        unbound, bound = self.locals, self.locals.copy()
+        self.locals = bound
         for position, part in enumerate(node.children):
             if node.field_name_for_child(position) == "bound_identifier":
                 has_value = self.text(part.next_sibling)[:1] in ("=", ":")
                 name, declared = self.text(part), f.UNKNOWN
                 if not has_value:
                     self.locals[name], name = self.read_name(part), ""
+            elif part.type == "else":
+                self.locals = unbound
             elif part.type == "type_annotation":
                 declared = self.visit(part)
             elif part.is_named:
                 value = self._read_part(part)
                 if name:
                     self.locals[name], name = declared or value, ""
+        self.locals = bound
 
     def on_if_statement(self, node: Node) -> None:
-        around, self.locals = self.locals, self.locals.copy()
-        self.on_guard_statement(node)
-        self.locals = around
+        with self.local_scope():
+            self.on_guard_statement(node)
 
     on_while_statement = on_if_statement
     on_statements = on_switch_entry = TypedWalker.block
 
     def on_catch_block(self, node: Node) -> None:
-        around, self.locals = self.locals, self.locals | {"error": f.UNKNOWN}
-        self.visit_all(parts(node))
-        self.locals = around
+        with self.local_scope():
+            self.locals["error"] = f.UNKNOWN
+            self.visit_all(parts(node))
 
     def on_for_statement(self, node: Node) -> None:
-        around, self.locals = self.locals, self.locals.copy()
         item, source = node.child_by_field_name("item"), node.child_by_field_name("collection")
         value = self.iterate(self.visit(source))
-        if item is not None:
-            self._bind(item, value, is_declaring=True)
-        self.visit_all([part for part in parts(node) if part not in (item, source)])
-        self.locals = around
+        with self.local_scope():
+            if item is not None:
+                self._bind(item, value, is_declaring=True)
+            self.visit_all([part for part in parts(node) if part not in (item, source)])
 
     def on_control_transfer_statement(self, node: Node) -> None:
         value = self.last_value(node)
@@ -288,7 +288,7 @@ class SwiftWalker(TypedWalker):
             name = self.field_text(node, "suffix").lstrip(". \n").strip("`")
             return of if name == "self" else self.member(of, name)
         if node.type == "prefix_expression":
-            return self.member(f.UNKNOWN, self.text(node)[1:])
+            return self.member(f.UNKNOWN, self.text(node)[1:].strip("`"))
         is_name = node.type == "simple_identifier" and self.text(node) != "Self"
         return self.named(self.text(node)) if is_name else self.visit(node)
 
@@ -321,7 +321,7 @@ class SwiftWalker(TypedWalker):
         for part in (part for suffix in suffixes for part in parts(suffix)):
             if part.type == "value_arguments":
                 found += [
-                    (self.field_text(given, "name").strip("`"), self.field(given, "value"))
+                    (self.field_text(given, "name"), self.field(given, "value"))
                     for given in parts(part)
                 ]
             elif part.type == "simple_identifier":

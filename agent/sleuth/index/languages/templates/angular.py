@@ -50,7 +50,7 @@ def declare(walker: "TypeScriptWalker", index: int, decorator: Node) -> None:
 
 def read_template(walker: "TypeScriptWalker", markup: str, first_line: int, this: int) -> None:
     markup = re.sub(r"<!--[\s\S]*?(?:-->|\Z)", lambda comment: blanked(comment[0]), markup)
-    lines, own = Lines(markup), set(_DECLARED.findall(markup))
+    lines, own = Lines(markup), _variables(markup)
     snippets, declared = [], []
     for offset, name, code in sorted(_parts(markup)):
         line = first_line + lines.at(offset) - 1
@@ -76,6 +76,23 @@ def read_template(walker: "TypeScriptWalker", markup: str, first_line: int, this
     walker.later(index, read)
 
 
+def _variables(markup: str) -> set[str]:
+    """The names that the template declares. Its prose may say `as` and `let` too."""
+    written = [markup[block.start() : end] for block, end in _blocks(markup)]
+    for _, name, value in pieces(markup):
+        if value is not None:
+            written.append(f" {name} {value if name.startswith('*') else ''}")
+    return set(_DECLARED.findall(";".join(written)))
+
+
+def _blocks(markup: str) -> Iterator[tuple[re.Match[str], int]]:
+    """Each `@let`, or head of a block such as `@if`, with the offset of its end."""
+    at = 0
+    while block := _BLOCK.search(markup, at):
+        at = block.end() if block[1] else closing(markup, block.end())
+        yield block, at
+
+
 def _parts(markup: str) -> Iterator[tuple[int, str, str]]:
     """The offset of each possible selector or expression, and then the one or the other."""
     for offset, name, value in pieces(markup):
@@ -89,10 +106,8 @@ def _parts(markup: str) -> Iterator[tuple[int, str, str]]:
             yield offset, "", _clauses(value)
         elif value.strip() and (not name or name.startswith(_BINDING)):
             yield offset, "", value
-    at = 0
-    while block := _BLOCK.search(markup, at):
-        at = block.end() if block[1] else closing(markup, block.end())
-        code = f"let {block[1]}" if block[1] else _clauses(markup[block.end() + 1 : at])
+    for block, end in _blocks(markup):
+        code = f"let {block[1]}" if block[1] else _clauses(markup[block.end() + 1 : end])
         yield block.start(), "", code
 
 

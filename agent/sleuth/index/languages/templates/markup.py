@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 COMMENT_OR_RAW = (
     r"<!--[\s\S]*?(?:-->|\Z)"
-    r"|<(?P<raw>script|style|i18n|docs)\b(?P<options>(?:[^<>\"']++|\"[^\"]*+\"|'[^']*+')*+)"
+    r"|<(?P<raw>script|style|i18n|docs)(?![\w.:-])"
+    r"(?P<options>(?:[^<>\"']++|\"[^\"]*+\"|'[^']*+')*+)"
     r"(?:(?<=/)>|>(?P<body>[\s\S]*?)(?:</(?P=raw)\s*>|\Z))"
 )
 """Matches a comment, or an element whose body is not markup."""

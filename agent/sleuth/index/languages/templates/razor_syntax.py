@@ -7,7 +7,7 @@ from sleuth.index.languages.templates.markup import closing
 
 _DIRECTIVES = """using namespace model inject inherits implements layout page typeparam attribute
     rendermode addTagHelper removeTagHelper tagHelperPrefix preservewhitespace"""
-_DIRECTIVE = re.compile(rf"({'|'.join(_DIRECTIVES.split())})\b(?![ \t]*\()[ \t]*(.*)")
+_DIRECTIVE = re.compile(rf"({'|'.join(_DIRECTIVES.split())})(?!\S|[ \t]*\()[ \t]*(.*)")
 _STATEMENT = re.compile(r"(?:if|foreach|for|while|switch|using|lock)\s*\(|(?:do|try)\s*\{")
 _CONTINUES = re.compile(r"\s*(?:else|catch|finally)\b")
 _MEMBERS = re.compile(r"(?:code|functions)\s*\{")

@@ -62,6 +62,9 @@ class TypedWalker(PackageSearch, Walker):
         self.add_own(name, self.ref(index))
         if flags & f.CONSTRUCTOR:
             self.add_own(f.INIT, self.ref(index))
+        if marks:
+            with self.enter(index):
+                self.visit_all(list(marks))
         return index
 
     def add_own(self, name: str, value: int) -> None:
@@ -77,6 +80,13 @@ class TypedWalker(PackageSearch, Walker):
         with self.inside(index) as definition:
             self.locals = around.copy()
             yield definition
+
+    @contextmanager
+    def local_scope(self) -> Iterator[None]:
+        """The variables that are bound in it end with it."""
+        around, self.locals = self.locals, self.locals.copy()
+        yield
+        self.locals = around
 
     def extension(self, name: str, extended: int, node: Node) -> int:
         index = self.define(f.EXTENSION, name, line_of(node))
@@ -106,6 +116,11 @@ class TypedWalker(PackageSearch, Walker):
         function.parameters += (f.Parameter(name if label is None else label, declared, default),)
 
     # Names
+
+    def text(self, node: Node | None) -> str:
+        """A name is the same with and without the backticks that let it be a keyword."""
+        text = super().text(node)
+        return text[1:-1] if text[:1] == "`" and text.find("`", 1) == len(text) - 1 else text
 
     def named(self, name: str, owner: int | None = None) -> int:
         """What a bare name means. A type that is not found is taken for a library's."""
@@ -153,10 +168,8 @@ class TypedWalker(PackageSearch, Walker):
 
     def block(self, node: Node) -> int:
         """The handler of a node whose variables end with it. Its value is that of its last part."""
-        around, self.locals = self.locals, self.locals.copy()
-        value = self.last_value(node)
-        self.locals = around
-        return value
+        with self.local_scope():
+            return self.last_value(node)
 
     def last_value(self, node: Node) -> int:
         values = [self.visit(part) for part in parts(node)]
