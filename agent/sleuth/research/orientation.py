@@ -16,6 +16,7 @@ _INTRODUCTION_LINES = 30
 _NOT_PROSE = re.compile(r"\s*(?:<\w|\[?!\[|[-*] \[.*\]\(#)")
 """HTML, a picture or a table of contents."""
 _ENTRIES = 20
+_ENTRIES_BESIDE_A_SEARCH = 5
 
 _WHOLE = r"(?:this|the) (?:code ?base|repo(?:sitory)?|project|code|app(?:lication)?|system|library)"
 _ENTRY_POINTS = re.compile(r"\bentry.?points\b|\bways in\b|\bpoints d.entrée", re.IGNORECASE)
@@ -50,16 +51,18 @@ def show_orientation(host: QueryHost, question: str) -> bool:
         return False
     receipt = host.look_up(plans.Overview())
     host.show(Showing(receipt.rows, [receipt]))
-    if wants_entries:
-        entries = host.look_up(plans.Entries())
-        host.show(Showing(_varied(entries.rows, host), [entries]))
     [overview] = receipt.rows
     assert isinstance(overview, Overview)
     found = overview.maps[""]
     documents = [place.file for place in found.reading if place.kind in ("readme", "design")]
     sections = host.corpus.snapshot.find(Selection(files=documents[:1], kinds=["section"]))
     project = words(sections[0].name) if sections else []
-    if set(words(rest)) - STOP_WORDS - _GENERAL - set(project):
+    is_particular = bool(set(words(rest)) - STOP_WORDS - _GENERAL - set(project))
+    if wants_entries:
+        entries = host.look_up(plans.Entries())
+        most = _ENTRIES_BESIDE_A_SEARCH if is_particular else _ENTRIES
+        host.show(Showing(_varied(entries.rows, host, most), [entries]))
+    if is_particular:
         return False
     for path in documents[:2] if asked else ():
         start = next((s.start_line for s in sections if s.file == path), 1)  # past the badges
@@ -71,12 +74,12 @@ def show_orientation(host: QueryHost, question: str) -> bool:
     return bool(found.components)
 
 
-def _varied(rows: Sequence[Row], host: QueryHost) -> list[EntryPoint]:
+def _varied(rows: Sequence[Row], host: QueryHost, most: int) -> list[EntryPoint]:
     """A few of each kind in turn, the commonest kind first, and none that a test registers."""
     by_kind: defaultdict[str, list[EntryPoint]] = defaultdict(list)
     for row in rows:
         if isinstance(row, EntryPoint) and not host.corpus.files[row.entry.file].is_test:
             by_kind[row.entry.kind].append(row)
     kinds = sorted(by_kind.values(), key=len, reverse=True)
-    spread = (each[:: max(1, len(each) * len(kinds) // _ENTRIES)] for each in kinds)
-    return [row for turn in zip_longest(*spread) for row in turn if row][:_ENTRIES]
+    spread = (each[:: max(1, len(each) * len(kinds) // most)] for each in kinds)
+    return [row for turn in zip_longest(*spread) for row in turn if row][:most]
