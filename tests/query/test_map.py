@@ -154,6 +154,15 @@ def test_a_large_component_is_split_and_keeps_its_rest():
     assert components(ui | files("server", 20)) == expected
 
 
+def test_an_application_gives_up_its_parts_before_slight_folders_get_room():
+    sizes = files("app", 60) | files("templates", 90) | {"mail.py": 90, "shell.py": 5}
+    for number in range(14):
+        sizes |= files(f"app/part{number}", 9 if number < 3 else 2) | files(f"tool{number}", 1)
+    found = components(sizes)
+    assert found >= {"app", "app/part0", "app/part1", "app/part2", "templates", "mail.py", "."}
+    assert len(found) == MAX_COMPONENTS
+
+
 FOLDERS = st.lists(st.sampled_from(["src", "a", "b", "c", "d", "e", "ab"]), max_size=4)
 PATHS = st.builds(lambda parts, n: "/".join([*parts, f"{n}.py"]), FOLDERS, st.integers(0, 20))
 

@@ -23,11 +23,14 @@ _LARGE, _HUGE = 0.12, 0.45
 _NEARLY_ALL = 0.85
 _FEW_FILES = 8
 _MANY_FOLDERS, _STANDS_OUT = 12, 0.15
-"""Among many folders, such as plug-ins, one needs this share of their parent to be split off."""
+"""In a mere list of many folders, such as plug-ins, one needs this share to be split off."""
 _FLAT = 0.35
 """Where a folder's own files have this share of the whole, a file can be a component."""
 _SIZEABLE_FILE, _SIZEABLE_FOLDER = 0.02, 0.024
-_NEGLIGIBLE = 0.001
+_LONE_FILE, _TIMES_THE_MEAN = 0.01, 5
+"""Beside folders, a file is a component if it has this share, and so far outweighs the others."""
+_SLIGHT, _NEGLIGIBLE = 0.01, 0.001
+"""A slight folder gets only the room that is left once the large ones are split."""
 
 
 @dataclass(eq=False, slots=True)
@@ -65,14 +68,19 @@ class _Partition:
         for path, weight in weights.items():
             self._add(path, weight / total)
         self._root = _innermost(self._root)
+        self._lone_file = max(_LONE_FILE, _TIMES_THE_MEAN / len(weights))
         self._chosen: set[_Node] = set()
         self.groups: set[_Node] = set()
 
     def owners(self) -> dict[str, str]:
-        for node in sorted(self._parts_of(self._root), key=_heaviest):
-            if node.weight >= _NEGLIGIBLE:
+        parts = sorted(self._parts_of(self._root), key=_heaviest)
+        for node in parts:
+            if node.weight >= _SLIGHT:
                 self._choose(node)
         self._split_large()
+        for node in parts:
+            if _NEGLIGIBLE <= node.weight < _SLIGHT:
+                self._choose(node)
         return {
             file.path: path
             for node, files in self._members().items()
@@ -91,17 +99,16 @@ class _Partition:
             node.weight += weight
 
     def _parts_of(self, group: _Node) -> list[_Node]:
-        """The group's folders, and those of any group in it. A flat one offers its files too."""
+        """The group's folders and sizeable files, and those of any group in it."""
         self._chosen.add(group)
         self.groups.add(group)
         parts = []
         for folder in group.folders:
             opens = len(self.groups) < MAX_COMPONENTS // 2 and _is_group(folder)
             parts += self._parts_of(_innermost(folder)) if opens else [folder]
-        if group.own_weight >= _FLAT:
-            files = (child for child in group.children.values() if not child.children)
-            parts += [file for file in files if file.weight >= _SIZEABLE_FILE]
-        return parts
+        least = _SIZEABLE_FILE if group.own_weight >= _FLAT else self._lone_file
+        files = (child for child in group.children.values() if not child.children)
+        return parts + [file for file in files if file.weight >= least]
 
     def _choose(self, node: _Node) -> None:
         """If there is room for it."""
@@ -153,12 +160,16 @@ def _is_group(folder: _Node) -> bool:
     if folder.weight > _DOMINANT and max(others, default=0) < _RIVAL and not is_small:
         return True
     is_named = folder.path.rpartition("/")[2] in _GROUPING
-    only_groups = inner.own_weight < inner.weight / 4
-    return is_named and only_groups and folder.weight > _LARGE_GROUP
+    return is_named and _only_groups(inner) and folder.weight > _LARGE_GROUP
+
+
+def _only_groups(folder: _Node) -> bool:
+    return folder.own_weight < folder.weight / 4
 
 
 def _sizeable_folders(node: _Node) -> list[_Node]:
-    least = node.weight * _STANDS_OUT if len(node.folders) > _MANY_FOLDERS else 0
+    is_list = len(node.folders) > _MANY_FOLDERS and _only_groups(node)
+    least = node.weight * _STANDS_OUT if is_list else 0
     found = []
     for folder in node.folders:
         if folder.weight > node.weight * _NEARLY_ALL:
