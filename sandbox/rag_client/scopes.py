@@ -48,8 +48,8 @@ class GraphSteps:
     def parent(self, depth: int = 1) -> Query:
         return self._then("parent", {"depth": depth})
 
-    def tests(self) -> Query:
-        return self._then("tests", {})
+    def tests(self, unlikely: bool = False) -> Query:
+        return self._then("tests", {"unlikely": unlikely})
 
     def externals(self) -> Query:
         return self._then("externals", {})

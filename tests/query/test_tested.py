@@ -2,6 +2,7 @@
 
 import pytest
 
+from sleuth.query.doubt import doubts_of
 from tests.query.helpers import named, names, scopes, step, where, write
 from tests.query.test_reach import path
 
@@ -101,3 +102,95 @@ def test_a_receipt_says_when_callers_and_overrides_were_not_all_joined(host, mon
     many, one = receipts()
     assert "joined to only some of the others" in many
     assert "pairs" not in one
+
+
+BRANCHING = """
+def always(): ...
+def on_error(): ...
+def far(): ...
+class File:
+    def close(self): ...
+class Socket:
+    def close(self): ...
+def finish(things): things.anything.close()
+def run(job):
+    try:
+        always()
+    except OSError:
+        on_error()
+        far()
+"""
+BRANCHING_TESTS = """
+from a import *
+def test_run(): run(1)
+def test_error(): on_error()
+def test_always(): always()
+def test_file(): finish(File())
+def test_socket(): finish(Socket())
+"""
+
+
+def test_a_doubtful_way_yields_to_a_sure_one_and_can_be_asked_for(tmp_path, open_host):
+    host = open_host(write(tmp_path, {"a.py": BRANCHING, "tests/test_a.py": BRANCHING_TESTS}))
+
+    def tests(start, **options):
+        receipt = scopes(host, start, step("tests", **options))
+        return names(receipt), "unlikely=True lists them" in str(receipt)
+
+    assert tests(named("always")) == (["test_always", "test_run"], False)
+    assert tests(named("on_error")) == (["test_error"], True)
+    assert tests(named("on_error"), unlikely=True) == (["test_error", "test_run"], False)
+    assert tests(named("far")) == (["test_run"], False)
+    assert tests(where(name=["on_error", "far"]))[0] == ["test_error", "test_run"]
+
+    [closing] = scopes(host, named("File.close"), step("tests")).rows
+    assert (closing.scope.name, closing.vias[0].certainty) == ("test_file", "candidate")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        """
+        def f(  #0
+            match,  #0
+        ):  #0
+            match = find()  #0
+            for x in xs:  #0
+                if x:  #1
+        # a comment  #4
+                    one()  #4
+                elif y():  #9
+                    two()  #9
+            if a:  #0
+                if b:  #3
+                    if c:  #6
+                        raise Error(  #14
+                            why()  #14
+                        )  #14
+            last()  #0
+        """,
+        """
+        void F()  #0
+        {  #0
+            if (a)  #0
+            {  #3
+                One();  #3
+            } else {  #0
+                Two();  #3
+            }  #3
+            try {  #0
+                Three();  #0
+            } catch (e) {  #8
+                Four();  #8
+            }  #8
+            switch (Kind()) {  #0
+            case 1:  #8
+                Five();  #8
+            }  #8
+            Last();  #0
+        """,
+    ],
+)
+def test_a_line_is_as_doubtful_as_the_statements_around_it(code):
+    lines = [line.rpartition("  #") for line in code.splitlines() if line.strip()]
+    assert doubts_of([text for text, _, _ in lines]) == [int(doubt) for _, _, doubt in lines]

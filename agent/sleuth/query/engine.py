@@ -199,7 +199,7 @@ class PlanRun:
             used = Walk(corpus.snapshot, outwards, self._clock).reach(start, 1)
             return [found for found in used if is_external(found.scope)]
         if isinstance(step, plans.Tests):
-            reached = tests_reaching(corpus.snapshot, start, self._clock, self.notes)
+            reached = tests_reaching(corpus.snapshot, start, self._clock, self.notes, step.unlikely)
             if not reached:
                 self.notes.deferred.append(partial(caveats, corpus, start, USES))
             return reached

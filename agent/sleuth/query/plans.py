@@ -63,6 +63,7 @@ class Structure(_Message):
 
 class Tests(_Message):
     step: Literal["tests"] = "tests"
+    unlikely: bool = False
 
 
 class Outside(_Message):

@@ -2,25 +2,27 @@
 
 Following edges upwards alone finds nearly every test, since an override is reached by whoever
 calls its base. So a step can have a condition: a test takes it only if it also uses the override's
-class, or reaches whoever passed the callback. Sets of tests are kept as the bits of an integer.
+class, or reaches whoever passed the callback. A step also has a doubt, and the graph is read only
+as far as the doubts allow. Sets of tests are kept as the bits of an integer.
 """
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterable
-from typing import Literal, NamedTuple, get_args
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Literal, NamedTuple
 
 from sleuth.graph import WRAPPER_RULE, Edge, Scope
 from sleuth.query.bounds import Deadline
 from sleuth.query.callbacks import Link
 from sleuth.query.caveats import HARMLESS_BASES, is_called_implicitly
+from sleuth.query.doubt import SELDOM, SOMETIMES, UNSEEN, USUALLY, Branches
 from sleuth.query.external import is_external
-from sleuth.query.traversal import CLASS_KINDS, MAX_REACHED, RELATIONS, Relation, Walk
+from sleuth.query.traversal import CLASS_KINDS, MAX_REACHED, RELATIONS, Relation, Walk, could_be
 from sleuth.store.protocol import Selection, Snapshot
 
-MAX_DEPTH = 20
-FURTHER = 5
-"""How many more hops than the nearest test another may need."""
+MAX_SITES = 200
+"""A name that more unresolved uses bear than this says nothing about one method."""
 
 _TEST_NAME = re.compile(r"test|benchmark|fuzz|example", re.IGNORECASE)
 _TEST_MARK = re.compile(r"test|\bfact\b|\btheory\b", re.IGNORECASE)
@@ -42,49 +44,51 @@ class Step(NamedTuple):
     edge: Edge | None = None
     """None where no code is written for it, as from a test to its own inner function."""
     condition: Node | None = None
+    doubt: int = 0
 
 
 class Steps:
     """The part of the graph that leads to some scopes."""
 
-    def __init__(self, snapshot: Snapshot, clock: Deadline) -> None:
+    def __init__(self, snapshot: Snapshot, start: Sequence[Scope], clock: Deadline) -> None:
         self.walk = Walk(snapshot, _USES, clock)
-        self.scopes: dict[str, Scope] = {}
+        self.scopes = {scope.id: scope for scope in start}
         self.into: dict[Node, list[Step]] = defaultdict(list)
         self.always: set[Node] = set()
-        """What happens on import or by a framework's doing, and so in every test."""
+        """What may happen on import or by a framework's doing, and so in any test."""
         self.is_cut = False
-        self.has_more = False
         self._snapshot = snapshot
         self._clock = clock
+        self._branches = Branches(snapshot)
         self._explored: set[str] = set()
         self._wrappers: set[str] = set()
         self._variables: dict[str, list[Scope]] = {}
+        self._doubts: dict[Node, int] = {("runs", id): 0 for id in self.scopes}
+        """The least that is known from each node to a start."""
+        self._waiting = set(self._doubts)
 
-    def explore(self, start: Iterable[Scope], until_tests: bool = False) -> None:
-        near = {scope.id: scope for scope in start if scope.id not in self._explored}
-        levels = MAX_DEPTH
-        while near and levels:
+    @property
+    def has_more(self) -> bool:
+        return bool(self._waiting)
+
+    def explore(self, limit: float) -> None:
+        """Reads the ways with no more doubt than this. A later call with more goes on from here."""
+        while near := {node for node in self._waiting if self._doubts[node] <= limit}:
             self._clock.check()
             if len(self._explored) > MAX_REACHED:
                 self.is_cut = True
                 return
-            self.scopes |= near
-            self._explored |= near.keys()
-            sources = self._expand(near)
-            near = {id: self.scopes[id] for id in sources if id not in self._explored}
-            levels -= 1
-            if until_tests and any(map(is_test_case, near.values())):
-                levels = min(levels, 2 * FURTHER)  # some steps are no hops
-        self.has_more |= until_tests and bool(near)
-
-    def explore_conditions(self) -> None:
-        """The way to a condition may have conditions of its own."""
-        while not self.is_cut:
-            wanted = {s.condition[1] for steps in self.into.values() for s in steps if s.condition}
-            if not (found := self._find(wanted - self._explored)):
-                return
-            self.explore(found)
+            self._waiting -= near
+            if fresh := self._find({id for _, id in near} - self._explored):
+                self._explored.update(scope.id for scope in fresh)
+                self._expand({scope.id: scope for scope in fresh})
+            for node in near:
+                for step in self.into.get(node, ()):
+                    doubt = self._doubts[node] + step.doubt
+                    for before in filter(None, (step.source, step.condition)):
+                        if doubt < self._doubts.get(before, inf):
+                            self._doubts[before] = doubt
+                            self._waiting.add(before)
 
     def _find(self, ids: Iterable[str]) -> list[Scope]:
         wanted = set(ids)
@@ -92,18 +96,36 @@ class Steps:
             self.scopes |= {s.id: s for s in self._snapshot.find(Selection(ids=missing))}
         return [self.scopes[id] for id in sorted(wanted) if id in self.scopes]
 
-    def _expand(self, near: dict[str, Scope]) -> list[str]:
-        """Adds the steps into these scopes, and gives the ids of those that they come from."""
-        links = self._from_variables(self.walk.links(near))
+    def _expand(self, near: dict[str, Scope]) -> None:
+        """Adds the steps into these scopes."""
+        known = self.walk.known_links(near)
+        self._find([e.passed_by for e, _ in known] + [s.parent_id or "" for s in near.values()])
+        links = self._from_variables(known + self._by_name(near))
         self.scopes |= {user.id: user for _, user in links}
-        self._find([e.passed_by for e, _ in links] + [s.parent_id or "" for s in near.values()])
+        self._branches.load(user for _, user in links)
         self._wrappers.update(edge.target for edge, _ in links if edge.rule == WRAPPER_RULE)
         for edge, user in links:
             self._add_edge(edge, user, near[edge.target])
-        used = {edge.target for edge, _ in links}
+        used = {edge.target for edge, _ in known}
         self._add_unwritten([scope for id, scope in near.items() if id not in used], near)
-        nodes = [(role, id) for id in near for role in get_args(Role)]
-        return [step.source[1] for node in nodes for step in self.into.get(node, ())]
+
+    def _by_name(self, near: dict[str, Scope]) -> list[Link]:
+        """An unresolved `x.close()` may run the `close` of a class that the test uses."""
+        methods: dict[str, list[Scope]] = defaultdict(list)
+        for scope in near.values():
+            owner = self.scopes.get(scope.parent_id or "")
+            if scope.kind == "method" and not scope.is_test and owner and owner.kind in CLASS_KINDS:
+                methods[scope.name].append(scope)
+        sites = self._snapshot.sites_named(methods.keys()) if methods else []
+        counts = Counter(site.name for site in sites)
+        sites = [s for s in sites if counts[s.name] <= MAX_SITES and s.kind != "inherits"]
+        users = {user.id: user for user in self._find(site.source for site in sites)}
+        return [
+            (Edge(site.kind, site.source, method.id, site.line, "candidate"), users[site.source])
+            for site in sites
+            for method in methods.get(site.name, ())
+            if could_be(site, users[site.source], method)
+        ]
 
     def _from_variables(self, links: list[Link]) -> list[Link]:
         """What a variable's value is made of is used by whoever uses the variable."""
@@ -124,20 +146,25 @@ class Steps:
             self.into["uses", target.id].append(Step(("uses", user.id)))
             self.into["builds", target.id].append(Step(("builds", user.id)))
             return
-        step = Step(("runs", user.id), edge)
-        self.into["runs", target.id].append(step._replace(condition=self._condition(edge, target)))
+        step = Step(("runs", user.id), edge, doubt=self._branches.doubt(user, edge.line))
+        condition = self._condition(edge, target)
+        doubt = step.doubt + _doubt(edge, user, target, condition)
+        self.into["runs", target.id].append(step._replace(condition=condition, doubt=doubt))
         if target.kind in CLASS_KINDS:
-            self.into["uses", target.id].append(step)
-            if not user.is_test and user.kind not in ("function", "method"):
+            is_code = user.kind in ("function", "method")
+            if not user.is_test and not is_code:
                 self.always.add(("uses", target.id))
             if edge.kind == "calls" or user.is_test:
                 self.into["builds", target.id].append(step)
+            elif is_code:  # a type, or a test of one
+                step = step._replace(doubt=step.doubt + SELDOM)
+            self.into["uses", target.id].append(step)
 
     def _condition(self, edge: Edge, target: Scope) -> Node | None:
         if passer := self.scopes.get(edge.passed_by):
             return ("runs", passer.id) if passer.kind in ("function", "method") else None
         owner = self.scopes.get(target.parent_id or "")
-        if edge.certainty != "dispatch" or edge.rule or not owner or owner.kind == "module":
+        if edge.certainty == "resolved" or edge.rule or not owner or owner.kind == "module":
             return None
         return ("uses" if owner.kind in CLASS_KINDS else "runs"), owner.id
 
@@ -159,7 +186,8 @@ class Steps:
                     self.scopes[child.id] = child
                     self.into["runs", child.parent_id or ""].append(Step(("runs", child.id)))
         for hook in self._hooks([s for s in unused if s.kind == "method" and not s.is_test]):
-            self.into["runs", hook.id].append(Step(("builds", hook.parent_id or "")))
+            doubt = SOMETIMES if is_called_implicitly(hook) else SELDOM
+            self.into["runs", hook.id].append(Step(("builds", hook.parent_id or ""), doubt=doubt))
 
     def _hooks(self, methods: list[Scope]) -> list[Scope]:
         """Those that a base from outside or the language may call."""
@@ -180,7 +208,7 @@ class Steps:
         derived: dict[str, list[str]] = defaultdict(list)
         found = []
         while near:
-            links = walk.links(near)
+            links = walk.known_links(near)
             near = {b.id: b for _, b in links if b.id not in derived and not is_external(b)}
             for edge, base in links:
                 derived[base.id].append(edge.source)
@@ -198,27 +226,45 @@ class Steps:
             if not (step.edge and step.edge.passed_by and step.source[1] in self._wrappers)
         ]
 
-    def reached_by(self, bits: dict[Node, int]) -> dict[Node, int]:
-        """For each node, the tests that get to it."""
-        onward: dict[Node, list[tuple[Node, Step]]] = defaultdict(list)
+    def reached_by(self, bits: dict[Node, int]) -> dict[Node, dict[int, int]]:
+        """For each node, the tests that get to it, by their least doubt and in that order.
+
+        A step with a condition is as doubtful as the worse of the two ways that it needs.
+        """
+        onward: dict[Node, list[tuple[Node, Node | None, int]]] = defaultdict(list)
         for node in self.into:
-            for step in self.usable(node):
-                for before in filter(None, (step.source, step.condition)):
-                    onward[before].append((node, step))
-        reached: dict[Node, int] = defaultdict(int, bits | dict.fromkeys(self.always, EVERY_TEST))
-        waiting = deque(reached)
-        queued = set(waiting)
-        while waiting:
-            self._clock.check()
-            queued.remove(changed := waiting.popleft())
-            for node, step in onward[changed]:
-                tests = reached[step.source] & (reached[step.condition] if step.condition else -1)
-                if tests & ~reached[node]:
-                    reached[node] |= tests
-                    if node not in queued:
-                        queued.add(node)
-                        waiting.append(node)
-        return reached
+            for source, _, condition, doubt in self.usable(node):
+                onward[source].append((node, condition, doubt))
+                if condition:
+                    onward[condition].append((node, source, doubt))
+        arriving: dict[int, dict[Node, int]] = defaultdict(lambda: defaultdict(int))
+        arriving[0].update(bits)
+        arriving[UNSEEN].update(dict.fromkeys(self.always, (1 << len(bits)) - 1))
+        reached: dict[Node | None, int] = defaultdict(int, {None: EVERY_TEST})
+        levels: dict[Node, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        while arriving:
+            so_far = min(arriving)
+            for node, tests in self._clock.each(arriving.pop(so_far).items()):
+                if fresh := tests & ~reached[node]:
+                    reached[node] |= fresh
+                    levels[node][so_far] |= fresh
+                    for following, other, doubt in onward[node]:
+                        if able := fresh & reached[other] & ~reached[following]:
+                            arriving[so_far + doubt][following] |= able
+        return levels
+
+
+def _doubt(edge: Edge, user: Scope, target: Scope, condition: Node | None) -> int:
+    """That the target runs once the line does."""
+    if edge.certainty == "candidate":
+        return USUALLY if user.is_test else SOMETIMES
+    if edge.certainty == "dispatch" and not edge.rule:
+        return USUALLY if condition else SOMETIMES
+    is_handed_on = edge.kind == "references" and not edge.rule and not user.is_test
+    if is_handed_on and {user.kind, target.kind} <= {"function", "method"}:
+        is_getter = target.signature.startswith("get ") or "property" in str(target.decorators)
+        return 0 if is_getter else SOMETIMES
+    return 0
 
 
 def _is_group(scope: Scope) -> bool:

@@ -2,47 +2,78 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from math import inf
+from typing import NamedTuple, get_args
 
 from sleuth.graph import Certainty, Edge, Scope
 from sleuth.query.bounds import Deadline
+from sleuth.query.doubt import LIKELY, MARGIN
 from sleuth.query.rows import Found, Notes, Via, local_name
-from sleuth.query.steps import EVERY_TEST, FURTHER, MAX_DEPTH, Node, Step, Steps, is_test_case
+from sleuth.query.steps import EVERY_TEST, Node, Step, Steps, is_test_case
 from sleuth.store.protocol import Snapshot
 from sleuth.words import words
 
+_SUREST_FIRST = get_args(Certainty)
+_Levels = dict[Node, dict[int, int]]
+"""For each node, the tests that get to it with each doubt."""
+
 
 def tests_reaching(
-    snapshot: Snapshot, start: Sequence[Scope], clock: Deadline, notes: Notes
+    snapshot: Snapshot,
+    start: Sequence[Scope],
+    clock: Deadline,
+    notes: Notes,
+    unlikely: bool = False,
 ) -> list[Found]:
     """Nearest first."""
-    graph = Steps(snapshot, clock)
-    graph.explore(start, until_tests=True)
-    graph.walk.report(notes)
-    tests = [scope for scope in graph.scopes.values() if is_test_case(scope)]
-    is_cut = graph.is_cut
-    if tests and not is_cut:
-        graph.explore_conditions()
+    graph = Steps(snapshot, start, clock)
+    bits, levels, limits = _explore(graph, start, unlikely)
+    by_start = [(levels["runs", id].items(), limit) for id, limit in limits.items()]
+    wanted = reaching = 0
+    for ways, limit in by_start:
+        wanted |= sum(tests for doubt, tests in ways if doubt <= limit)
+        reaching |= sum(tests for _, tests in ways)
+    meeting = defaultdict(int, {node: sum(tests.values()) for node, tests in levels.items()})
+    found = _nearest(graph, start, wanted, bits, meeting, clock)
+
     notes.append(
         "Nearest first, by the graph and not by running them: a test here may never run it, "
         "and one that reaches it with no edge is missing."
     )
-    if is_cut:
-        notes.cut("The walk was cut at the host's limit, so there are more.")
     if graph.is_cut:
-        notes.append("It was not checked whether a test uses the class of an override on its way.")
-    bits: dict[Node, int] = {("runs", test.id): 1 << n for n, test in enumerate(tests)}
-    meeting = graph.reached_by(bits) if tests and not graph.is_cut else None
-    found, beyond = _nearest(graph, start, bits, meeting, clock)
-    if not found and meeting and (unmet := _nearest(graph, start, bits, None, clock)[0]):
+        notes.cut("The walk was cut at the host's limit, so there may be more.")
+    if not unlikely and (graph.has_more or reaching != wanted):
         notes.append(
-            f"Tests such as {local_name(unmet[0].scope)} would reach it through an override or a "
-            "callback, but are not seen to use its class or to pass it."
+            "Tests that would need more branches or guesses to get there are left out; "
+            "unlikely=True lists them."
         )
-    if beyond or graph.has_more:
-        notes.append(f"Tests over {FURTHER} hops further than the nearest are left out.")
+    if graph.walk.is_sampled:
+        notes.cut("Not every pair of a caller and an override was joined, so there may be more.")
+    if not found and bits and (unmet := _nearest(graph, start, EVERY_TEST, bits, None, clock)):
+        notes.append(
+            f"Tests such as {local_name(unmet[0].scope)} would reach it through an override, a "
+            "callback or a name, but are not seen to use its class or to pass it."
+        )
     subjects = {word for scope in start for word in _subject(scope)}
     return sorted(found, key=lambda test: _distance(test, subjects))
+
+
+def _explore(
+    graph: Steps, start: Sequence[Scope], unlikely: bool
+) -> tuple[dict[Node, int], _Levels, dict[str, float]]:
+    """Gives each test's bit, where the tests get to, and how much doubt counts for each start."""
+    limit: float = inf if unlikely else LIKELY
+    while True:
+        graph.explore(limit)
+        tests = filter(is_test_case, graph.scopes.values())
+        bits: dict[Node, int] = {("runs", test.id): 1 << n for n, test in enumerate(tests)}
+        levels = graph.reached_by(bits)
+        least = {scope.id: min(levels["runs", scope.id], default=inf) for scope in start}
+        limits = {id: inf if unlikely else max(LIKELY, d + MARGIN) for id, d in least.items()}
+        needed = max(limits.values(), default=0)
+        if needed <= limit or graph.is_cut or not graph.has_more:
+            return bits, levels, limits
+        limit = min(needed, 2 * limit)
 
 
 class _Way(NamedTuple):
@@ -56,21 +87,22 @@ class _Way(NamedTuple):
 def _nearest(
     graph: Steps,
     start: Sequence[Scope],
+    wanted: int,
     bits: dict[Node, int],
     meeting: dict[Node, int] | None,
     clock: Deadline,
-) -> tuple[list[Found], bool]:
-    """Each test with its first hop, and whether there is a way up beyond them.
+) -> list[Found]:
+    """Each of the wanted tests with its first hop.
 
     `meeting` has the tests that get to each node. Without it, no condition is checked.
     """
     seen: dict[Node, int] = defaultdict(int)
     found: dict[str, Found] = {}
     level: list[tuple[Node, _Way]] = [
-        (("runs", scope.id), _Way(EVERY_TEST, None, "resolved")) for scope in start
+        (("runs", scope.id), _Way(wanted, None, "resolved")) for scope in start
     ]
-    depth, last = 0, MAX_DEPTH
-    while level and depth <= last:
+    depth = 0
+    while level:
         following: dict[tuple[Node, Certainty], _Way] = {}
         for node, way in clock.each(level):  # it grows by the steps that are no hops
             if not (fresh := way.tests & ~seen[node]):
@@ -80,21 +112,25 @@ def _nearest(
                 found[node[1]] = _found(
                     graph, graph.scopes[node[1]], way.edge, way.certainty, depth
                 )
-                last = min(last, depth + FURTHER)
             for step in graph.usable(node):
                 if not (able := _able(fresh, step, meeting)):
                     continue
                 if not step.edge:
-                    certainty = "dispatch" if step.source[0] == "builds" else way.certainty
+                    is_hook = step.source[0] == "builds"
+                    certainty = _weaker(way.certainty, "dispatch" if is_hook else "resolved")
                     level.append((step.source, _Way(able, way.edge, certainty)))
                     continue
-                certainty = step.edge.certainty if way.certainty == "resolved" else way.certainty
+                certainty = _weaker(way.certainty, step.edge.certainty)
                 known = following.get((step.source, certainty))
                 following[step.source, certainty] = _merged(known, able, step.edge, certainty)
-        ordered = sorted(following.items(), key=lambda item: item[0][1] != "resolved")
+        ordered = sorted(following.items(), key=lambda item: _SUREST_FIRST.index(item[0][1]))
         level = [(node, way) for (node, _), way in ordered]
         depth += 1
-    return list(found.values()), any(way.tests & ~seen[node] for node, way in level)
+    return list(found.values())
+
+
+def _weaker(one: Certainty, other: Certainty) -> Certainty:
+    return max(one, other, key=_SUREST_FIRST.index)
 
 
 def _able(tests: int, step: Step, meeting: dict[Node, int] | None) -> int:
@@ -118,12 +154,12 @@ def _found(graph: Steps, test: Scope, edge: Edge, certainty: Certainty, depth: i
     return Found(test, 0.6 / depth, (via,))
 
 
-def _distance(test: Found, subjects: set[str]) -> tuple[int, bool, bool, int, str, int]:
+def _distance(test: Found, subjects: set[str]) -> tuple[int, int, bool, int, str, int]:
     """Fewer hops; then a sure way; then a call before a mere use; then a name like the code's."""
     via, scope = test.vias[0], test.scope
     shared = len(subjects & _subject(scope))
-    is_unsure, is_mere_use = via.certainty != "resolved", via.kind != "calls"
-    return via.depth, is_unsure, is_mere_use, -shared, scope.file, scope.start_line
+    weakness, is_mere_use = _SUREST_FIRST.index(via.certainty), via.kind != "calls"
+    return via.depth, weakness, is_mere_use, -shared, scope.file, scope.start_line
 
 
 def _subject(scope: Scope) -> set[str]:

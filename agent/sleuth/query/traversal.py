@@ -121,6 +121,14 @@ class Walk:
     def links(self, near: dict[str, Scope]) -> list[Link]:
         """One hop from these scopes."""
         kinds, inbound = self._relation.kinds, self._relation.inbound
+        links = self.known_links(near)
+        if near and kinds not in (("contains",), ("overrides",)):
+            links += self._bounded(self._guess_in(near) if inbound else self._guess_out(near))
+        return links
+
+    def known_links(self, near: dict[str, Scope]) -> list[Link]:
+        """The same, without a look at what is unresolved."""
+        kinds, inbound = self._relation.kinds, self._relation.inbound
         if not near:
             return []
         if kinds == ("contains",):
@@ -131,9 +139,6 @@ class Walk:
             links += self._users_of_external(near)
         elif self._relation.leaves:
             links += self._external_names(near)
-        if kinds != ("overrides",):
-            guesses = self._guess_in(near) if inbound else self._guess_out(near)
-            links += self._bounded(guesses)
         return [link for link in links if self._candidates or link[0].certainty != "candidate"]
 
     def _users_of_external(self, near: dict[str, Scope]) -> list[Link]:
