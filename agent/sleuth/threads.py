@@ -62,6 +62,12 @@ def cancel_once(task: "asyncio.Task[Any]") -> None:
         task.cancel()
 
 
+def disregard(task: "asyncio.Future[Any]") -> None:
+    """A callback for a shared task, so that its error is not logged if all its callers left."""
+    if not task.cancelled():
+        task.exception()
+
+
 async def abandon(task: "asyncio.Future[T]") -> "T | None":
     """Cancel a task and wait for it. Gives its result, if it had one by then."""
     task.cancel()

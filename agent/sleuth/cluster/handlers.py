@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 from sleuth.cluster.evaluation import run_batch
 from sleuth.cluster.payloads import Finished, IndexPayload, TurnPayload, payload_of, started_of
+from sleuth.cluster.saving import EventWriter
 from sleuth.index.repository import locate
 from sleuth.research.events import Emit, Progress
 from sleuth.runs.events import Done, saved_result
@@ -28,6 +29,7 @@ class JobRunner:
     def __init__(self, services: Services) -> None:
         self.database = RetryingDatabase(services.database)
         self._services = services
+        self._events = EventWriter(Attempts(self.database))
         self._workspace = lru_cache(_OPEN_REPOSITORIES)(partial(Workspace, checkout=False))
 
     async def run(self, job: Job, emit: Emit) -> Done | Finished:
@@ -39,7 +41,7 @@ class JobRunner:
         if isinstance(payload, TurnPayload):
             others = [await in_thread(self._workspace, each, settings) for each in payload.others]
             workspace = await in_thread(workspace.reading, payload.rev, others)
-            return await answer(job, payload, workspace, services, emit)
+            return await answer(job, payload, workspace, services, emit, self._events)
         return await run_batch(job, payload.batch, workspace, services, emit)
 
     def _services_for(self, job: Job) -> Services:
@@ -50,7 +52,12 @@ class JobRunner:
 
 
 async def answer(
-    job: Job, payload: TurnPayload, workspace: Workspace, services: Services, emit: Emit
+    job: Job,
+    payload: TurnPayload,
+    workspace: Workspace,
+    services: Services,
+    emit: Emit,
+    events: EventWriter | None = None,
 ) -> Done:
     """However often a turn is begun, it is saved once."""
     if job.attempt > 1 and (left := await in_thread(services.runs().find, job.id)):
@@ -58,7 +65,10 @@ async def answer(
             return Done(result=saved_result(left.result))
         await in_thread(services.runs().delete, job.id)
     question = payload.request.model_copy(update={"run_id": job.id})
-    recorder = Recorder(started_of(job), question, workspace, services, emit, must_save=True)
+    together = partial(events.append, job) if events else None
+    recorder = Recorder(
+        started_of(job), question, workspace, services, emit, must_save=True, together=together
+    )
     await in_thread(recorder.start)
     async with recorder:
         earlier = await recorder.earlier()

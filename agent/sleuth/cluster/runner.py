@@ -17,7 +17,8 @@ from sleuth.runs.events import EVENT, Cancelled, Final
 from sleuth.runs.live import KEPT_SECONDS, Detached, LiveRun, Numbered
 from sleuth.runs.runner import admit
 from sleuth.runs.services import Services
-from sleuth.state.jobs import Job
+from sleuth.state.jobs import Job, Jobs
+from sleuth.threads import disregard
 from sleuth.workspace.workspace import Workspace
 
 DRAIN_SECONDS = 20
@@ -25,6 +26,8 @@ DRAIN_SECONDS = 20
 PATIENCE_SECONDS = 10
 """How long a client waits out an outage before it is told of it."""
 _LOOK_SECONDS = 4
+_SHARED_SECONDS = 1
+"""How long one reading of the tenant's jobs serves all who follow them."""
 _RETRY_SECONDS = 0.5
 
 
@@ -37,6 +40,8 @@ class QueueRunner:
         self.stopped = False
         self.awaiting = 0
         """Requests that wait for a whole answer."""
+        self._attendance: asyncio.Task[dict[int, bool]] | None = None
+        self._attendance_asked = -math.inf
 
     async def start(self, question: Question, workspace: Workspace, services: Services) -> LiveRun:
         if self.stopping:
@@ -71,6 +76,19 @@ class QueueRunner:
         assert isinstance(run, QueuedRun)
         await self.client.cancel(run.job)
         await run.outcome()
+
+    async def attendance(self) -> dict[int, bool]:
+        """`Jobs.attendance`. Under load many runs are silent, and must not each add to it."""
+        reading, now = self._attendance, time.monotonic()
+        if reading is None or (reading.done() and now - self._attendance_asked > _SHARED_SECONDS):
+            reading = self._attendance = asyncio.create_task(self._read_attendance())
+            reading.add_done_callback(disregard)
+            self._attendance_asked = now
+        return await asyncio.shield(reading)
+
+    async def _read_attendance(self) -> dict[int, bool]:
+        await self.client.cluster.readiness.require("PostgreSQL")  # unlike a query, it is bounded
+        return await self.client.jobs(Jobs.attendance)
 
     async def close(self) -> None:
         """The runs go on."""
@@ -132,23 +150,24 @@ class QueuedRun(LiveRun):
 
     async def _look(self) -> None:
         """After a silence, ask the row; and find out if anything keeps the job from running."""
-        readiness = self._cluster.readiness
         try:
-            await readiness.require("PostgreSQL")  # which, unlike a query, is bounded
-            found = await self._runner.client.find(self.id)
-            if found is None:
-                gone = Cancelled(message="The run was deleted, or its tenant was removed.")
-                self._take([(self.last + 1, json_text(gone))])
-                return
-            self.job = found
-            if found.final:
-                await self.catch_up()
-            elif not await self._runner.client.jobs(lambda jobs: jobs.is_attended(found)):
-                await readiness.require("Redis", "workers")
+            is_attended = (await self._runner.attendance()).get(self.job.number)
+            if is_attended is None:
+                await self._read_row()
+            elif not is_attended:
+                await self._cluster.readiness.require("Redis", "workers")
             self._heard = time.monotonic()
         except SleuthError as error:
             if time.monotonic() - self._heard > PATIENCE_SECONDS:
                 raise Detached(self.id, error) from None
+
+    async def _read_row(self) -> None:
+        if found := await self._runner.client.find(self.id):
+            self.job = found
+            await self.catch_up()
+        else:
+            gone = Cancelled(message="The run was deleted, or its tenant was removed.")
+            self._take([(self.last + 1, json_text(gone))])
 
     def _take(self, entries: list[tuple[int, str]]) -> None:
         for number, text in entries:

@@ -25,10 +25,12 @@ class Relevance:
         return min(1.0, score)
 
     def _coverage(self, wanted: set[str], text: str) -> float:
-        present = set(words(text))
+        if not wanted:
+            return 0.0
+        present = set(words(" ".join(set(text.split()))))  # code repeats itself
         stems = set(self._stemmer.stemWords(present))
         credit = sum(
             1.0 if word in present else _STEM_CREDIT * (self._stemmer.stemWord(word) in stems)
             for word in wanted
         )
-        return credit / len(wanted) if wanted else 0.0
+        return credit / len(wanted)

@@ -1,6 +1,7 @@
 """Saves a run: its events as they come, and then its result and messages in one transaction."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from types import TracebackType
@@ -48,8 +49,12 @@ class Recorder:
         emit: Emit,
         *,
         must_save: bool = False,
+        together: Callable[[list[dict[str, Any]]], Awaitable[bool]] | None = None,
     ) -> None:
-        """Unless it `must_save`, a failure to save is noted and does not cost the answer."""
+        """Unless it `must_save`, a failure to save is noted and does not cost the answer.
+
+        `together` tries to save events along with those of other runs, and says whether it did.
+        """
         self._started = started
         self._id = started.run_id
         self._question = question
@@ -57,6 +62,7 @@ class Recorder:
         self._services = services
         self._send = emit
         self._must_save = must_save
+        self._together = together
         self._began = datetime.now(UTC)
         self._memory: Memory | None = None
         self._unsaved: list[BaseModel] = [started] if started.conversation_id else []
@@ -123,7 +129,8 @@ class Recorder:
             self._news.clear()
             batch = list(self._unsaved)
             try:
-                await in_thread(self._append, batch)
+                if not (self._together and await self._together([*map(redacted_json, batch)])):
+                    await in_thread(self._append, batch)
                 del self._unsaved[: len(batch)]
             except (RunCancelled, FencedOut):
                 return cancel_once(running)

@@ -5,6 +5,7 @@ Procrastinate decides which worker runs which job, and when. A row here is what 
 
 import builtins
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -13,7 +14,8 @@ import sqlalchemy as sa
 
 from sleuth.errors import SleuthError
 from sleuth.state import queue, schema
-from sleuth.state.protocol import Fenced, Transactions
+from sleuth.state.protocol import Fenced, Transactions, fence
+from sleuth.state.runs import event_body
 
 Kind = Literal["turn", "index", "evaluation"]
 Ending = Literal["done", "failed", "cancelled"]
@@ -23,6 +25,30 @@ EVENTS_AN_ATTEMPT = 1_000_000
 
 _COLUMN = schema.jobs.c
 _ACTIVE = _COLUMN.ended_at.is_(None)
+_HELD = fence(
+    sa.select(_COLUMN.number).filter_by(
+        number=sa.bindparam("number"), attempt=sa.bindparam("attempt"), status="running"
+    )
+)
+# A row that another transaction has locked is passed over, so that one run cannot stall the rest.
+_APPEND_EVENTS = sa.text("""
+    WITH held AS (
+        SELECT runs.tenant, runs.id, runs.last_event, given.*
+        FROM json_to_recordset(:given) AS given(number bigint, attempt int, bodies text[])
+        JOIN jobs USING (number, attempt)
+        JOIN runs ON (runs.tenant, runs.id) = (jobs.tenant, jobs.id)
+        WHERE jobs.status = 'running' AND runs.status = 'running'
+        FOR SHARE OF jobs SKIP LOCKED FOR NO KEY UPDATE OF runs SKIP LOCKED
+    ), counted AS (
+        UPDATE runs SET last_event = held.last_event + cardinality(bodies), alive_at = :now
+        FROM held WHERE (runs.tenant, runs.id) = (held.tenant, held.id)
+    ), saved AS (
+        INSERT INTO run_events (tenant, run_id, number, body)
+        SELECT tenant, id, last_event + place, body
+        FROM held, unnest(bodies) WITH ORDINALITY AS event(body, place)
+    )
+    SELECT number, attempt FROM held
+""").bindparams(sa.bindparam("now", type_=schema.Moment))
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,9 +138,11 @@ class Jobs:
         in_lane = sa.true() if lane is None else _COLUMN.lane == lane
         return self._read(_ACTIVE & (_COLUMN.kind == kind) & in_lane)[::-1]
 
-    def is_attended(self, job: Job) -> bool:
+    def attendance(self) -> dict[int, bool]:
+        """By the number of each job that has not ended, whether a living worker holds it."""
+        query = sa.select(_COLUMN.number, queue.is_attended(_COLUMN.queue_id))
         with self._database.reading() as connection:
-            return queue.is_attended(connection, job.queue_id)
+            return dict(connection.execute(query.where(self._own, _ACTIVE)).all())
 
     def count_active(self) -> int:
         with self._database.reading() as connection:
@@ -200,7 +228,22 @@ class Attempts:
 
     def fenced(self, job: Job) -> Fenced:
         """The database as one attempt sees it."""
-        return Fenced(self._database, sa.select(_COLUMN.number).where(_held(job)))
+        return Fenced(self._database, _HELD, number=job.number, attempt=job.attempt)
+
+    def append_events(
+        self, batch: Sequence[tuple[Job, Sequence[dict[str, Any]]]]
+    ) -> set[tuple[int, int]]:
+        """`Runs.append` for many turns in one statement, each behind its fence.
+
+        Gives the number and the attempt of each job whose run took its events.
+        """
+        given = [
+            {"number": job.number, "attempt": job.attempt, "bodies": [*map(event_body, events)]}
+            for job, events in batch
+        ]
+        values = {"given": json.dumps(given), "now": datetime.now(UTC)}
+        with self._database.writing() as connection:
+            return {(row.number, row.attempt) for row in connection.execute(_APPEND_EVENTS, values)}
 
     def purge(self, before: datetime) -> None:
         """Turns live on as runs. Evaluations stay, and so does the last indexing of each lane."""

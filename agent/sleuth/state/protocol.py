@@ -51,18 +51,24 @@ class _Begun:
         return nullcontext(self._connection)
 
 
+def fence(right: sa.Select[Any]) -> sa.Select[Any]:
+    """The statement for a `Fenced`. It locks the row, so that the right lasts until the commit."""
+    return right.with_for_update(read=True)
+
+
 class Fenced:
     """Takes writes only while `right` finds a row, however late a write arrives."""
 
-    def __init__(self, database: Transactions, right: sa.Select[Any]) -> None:
+    def __init__(self, database: Transactions, right: sa.Select[Any], **values: object) -> None:
         self._database = database
-        self._right = right.with_for_update(read=True)  # so that it lasts until the commit
+        self._right = right
+        self._values = values
         self.reading = database.reading
         self.damaged = database.damaged
 
     @contextmanager
     def writing(self, alone: str | None = None) -> Iterator[sa.Connection]:
         with self._database.writing(alone) as connection:
-            if connection.scalar(self._right) is None:
+            if connection.scalar(self._right, self._values) is None:
                 raise FencedOut
             yield connection

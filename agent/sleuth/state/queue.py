@@ -37,13 +37,14 @@ def abort(connection: sa.Connection, queue_id: int | None) -> None:
         _manager().cancel_job_by_id(queue_id, abort=True, delete_job=True, connection=driver)
 
 
-def is_attended(connection: sa.Connection, queue_id: int | None) -> bool:
+def is_attended(queue_id: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
     """Whether a worker holds the job, and has given a heartbeat lately."""
-    query = """
-        SELECT 1 FROM procrastinate_jobs job JOIN procrastinate_workers w ON w.id = job.worker_id
-        WHERE job.id = :id AND status = 'doing' AND last_heartbeat > now() - interval '5 seconds'
-    """
-    return connection.scalar(sa.text(query), {"id": queue_id}) is not None
+    attended = sa.text("""
+        SELECT job.id FROM procrastinate_jobs job
+        JOIN procrastinate_workers worker ON worker.id = job.worker_id
+        WHERE job.status = 'doing' AND last_heartbeat > now() - interval '5 seconds'
+    """)
+    return queue_id.in_(attended.columns(sa.column("id")))
 
 
 @cache

@@ -12,6 +12,15 @@ from sleuth.state.tenants import Tenant
 
 _COLUMN = schema.usage.c
 _MINUTE = timedelta(minutes=1)
+_TODAY = sa.bindparam("today", type_=sa.Text)
+_COUNT_TOKENS = (
+    schema.usage.update()
+    .filter_by(tenant=sa.bindparam("id"))
+    .values(
+        tokens=sa.case((_COLUMN.day >= _TODAY, _COLUMN.tokens), else_=0) + sa.bindparam("more"),
+        day=sa.case((_COLUMN.day >= _TODAY, _COLUMN.day), else_=_TODAY),
+    )
+)
 
 
 class OverLimit(SleuthError):
@@ -24,8 +33,8 @@ class Quota:
     def __init__(self, database: Transactions, tenant: Tenant) -> None:
         self._database = database
         self._terms = tenant.terms
+        self._id = tenant.id
         self._own = _COLUMN.tenant == tenant.id
-        self._update = schema.usage.update().where(self._own)
 
     def count_request(self) -> None:
         """A minute begins with its first request. One that is refused does not count."""
@@ -33,7 +42,8 @@ class Quota:
         if limit is None:
             return
         fresh = (_COLUMN.minute_began <= now - _MINUTE) | (_COLUMN.requests == 0)
-        update = self._update.where(fresh | (_COLUMN.requests < limit)).values(
+        update = schema.usage.update().where(self._own, fresh | (_COLUMN.requests < limit))
+        update = update.values(
             requests=sa.case((fresh, 1), else_=_COLUMN.requests + 1),
             minute_began=sa.case(
                 (fresh, sa.literal(now, schema.Moment)), else_=_COLUMN.minute_began
@@ -49,11 +59,9 @@ class Quota:
         )
 
     def count_tokens(self, tokens: int) -> None:
-        today = _now().date().isoformat()
-        total = sa.case((_COLUMN.day >= today, _COLUMN.tokens), else_=0) + tokens
-        day = sa.case((_COLUMN.day >= today, _COLUMN.day), else_=today)
+        values = {"id": self._id, "today": _now().date().isoformat(), "more": tokens}
         with self._database.writing() as connection:
-            connection.execute(self._update.values(tokens=total, day=day))
+            connection.execute(_COUNT_TOKENS, values)
 
     def tokens_today(self) -> int:
         today = _COLUMN.day >= _now().date().isoformat()

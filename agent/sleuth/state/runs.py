@@ -125,7 +125,7 @@ class Runs:
 
         Even with no events, it is a sign that the run lives.
         """
-        bodies = [json.dumps(event, separators=(",", ":")) for event in events]
+        bodies = [event_body(event) for event in events]
         counter, key = _COLUMN.last_event, {"tenant": self._tenant, "run_id": run_id}
         update = schema.runs.update().where(self._is(run_id))
         update = update.values(last_event=counter + len(bodies), alive_at=datetime.now(UTC))
@@ -276,6 +276,10 @@ class Runs:
                 return [_run(row) for row in connection.execute(query)]
             except ValueError:
                 raise self._database.damaged("a run is unreadable") from None
+
+
+def event_body(event: dict[str, Any]) -> str:
+    return json.dumps(event, separators=(",", ":"))
 
 
 def _checked(run_id: str) -> str:

@@ -17,7 +17,7 @@ from sleuth.errors import SleuthError, UsageError
 from sleuth.settings import Settings, TenantName, Tone
 from sleuth.sources import Registered
 from sleuth.state import queue, schema
-from sleuth.state.protocol import Fenced, Transactions
+from sleuth.state.protocol import Fenced, Transactions, fence
 
 OWN_SETTINGS = (
     "model",
@@ -31,6 +31,9 @@ OWN_SETTINGS = (
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _COLUMN, _KEY = schema.tenants.c, schema.keys.c
+_EXISTS = fence(
+    sa.select(_COLUMN.uid).filter_by(tenant=sa.bindparam("id"), uid=sa.bindparam("uid"))
+)
 
 
 class UnknownTenant(SleuthError):
@@ -161,8 +164,7 @@ class Tenants:
 
 def while_it_exists(database: Transactions, tenant: Tenant) -> Fenced:
     """So that nothing written after its removal passes to a later tenant with the same id."""
-    same = (_COLUMN.tenant == tenant.id) & (_COLUMN.uid == tenant.uid)
-    return Fenced(database, sa.select(_COLUMN.uid).where(same))
+    return Fenced(database, _EXISTS, id=tenant.id, uid=tenant.uid)
 
 
 def checked_id(tenant_id: str) -> str:
