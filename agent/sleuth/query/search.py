@@ -1,6 +1,6 @@
 """Search: BM25 finds candidates, embeddings add and reorder, and `ranking` has the last word."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
@@ -112,7 +112,8 @@ class _Search:
         for at in range(0, min(len(terms), MAX_TERMS), _TERMS_A_MATCH):
             batch = terms[at : at + _TERMS_A_MATCH]
             matches = self._snapshot.match(batch, self._selection, POOL)
-            if sum(is_catalogue(scope.file) for scope, _ in matches) > POOL // 2:
+            files = Counter(scope.file for scope, _ in matches)
+            if sum(count for path, count in files.items() if is_catalogue(path)) > POOL // 2:
                 matches = self._snapshot.match(batch, self._selection, 10 * POOL)
             for scope, score in matches:
                 self.scopes[scope.id] = scope

@@ -11,12 +11,13 @@ from sleuth.state.protocol import Transactions
 
 Values = dict[str, Any]
 
+_BODY = sa.select(schema.configs.c.body).filter_by(tenant=sa.bindparam("tenant"))
+
 
 class Configs:
     def __init__(self, database: Transactions, tenant: str) -> None:
         self._database = database
         self._tenant = tenant
-        self._own = schema.configs.c.tenant == tenant
 
     def read(self) -> Values | None:
         """None until they are first changed."""
@@ -26,11 +27,11 @@ class Configs:
     def change(self, change: Callable[[Values | None], Values]) -> None:
         with self._database.writing(f"config {self._tenant}") as connection:
             body = json.dumps(change(self._read(connection)))
-            connection.execute(schema.configs.delete().where(self._own))
+            connection.execute(schema.configs.delete().filter_by(tenant=self._tenant))
             connection.execute(schema.configs.insert(), {"tenant": self._tenant, "body": body})
 
     def _read(self, connection: sa.Connection) -> Values | None:
-        body = connection.scalar(sa.select(schema.configs.c.body).where(self._own))
+        body = connection.scalar(_BODY, {"tenant": self._tenant})
         try:
             return None if body is None else dict(json.loads(body))
         except (ValueError, TypeError):

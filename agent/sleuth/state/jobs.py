@@ -25,11 +25,43 @@ EVENTS_AN_ATTEMPT = 1_000_000
 
 _COLUMN = schema.jobs.c
 _ACTIVE = _COLUMN.ended_at.is_(None)
-_HELD = fence(
-    sa.select(_COLUMN.number).filter_by(
-        number=sa.bindparam("number"), attempt=sa.bindparam("attempt"), status="running"
-    )
+_OTHER = schema.jobs.alias().c
+
+# What every turn runs is built once, as building a statement costs more than running it.
+_OWNER = sa.bindparam("owner", type_=schema.AnyText)
+_OWN_ACTIVE = _ACTIVE & (_COLUMN.tenant == _OWNER)
+_COUNT_ACTIVE = sa.select(sa.func.count()).where(_OWN_ACTIVE)
+_ATTENDANCE = sa.select(_COLUMN.number, queue.is_attended(_COLUMN.queue_id)).where(_OWN_ACTIVE)
+_SERVED = sa.select(sa.func.max(_COLUMN.rank)).where(_ACTIVE, _COLUMN.status == "running")
+_FRONT = sa.select(sa.func.min(_COLUMN.rank)).where(_ACTIVE)
+_NEXT_RANK = sa.func.greatest(
+    sa.func.coalesce(_SERVED.scalar_subquery(), _FRONT.scalar_subquery(), 0),
+    sa.select(sa.func.max(_COLUMN.rank) + 1).where(_OWN_ACTIVE).scalar_subquery(),
 )
+"""Start-time fair queuing: behind the tenant's own jobs, but level with those now served.
+
+So tenants take turns, however long the backlog of one of them is.
+"""
+_ADD = (
+    schema.jobs.insert()
+    .values(tenant=_OWNER, status="queued", attempt=0, deaths=0, rank=_NEXT_RANK)
+    .returning(_COLUMN.number, _COLUMN.rank)
+)
+_UPDATE = schema.jobs.update().returning(schema.jobs)
+"""It and those made from it also set each column that is named in their values."""
+_IS_JOB = _COLUMN.number == sa.bindparam("job")
+_IS_OPEN = _IS_JOB & _ACTIVE & (_COLUMN.claim < sa.bindparam("new_claim"))
+_IS_HELD = _IS_JOB & (_COLUMN.attempt == sa.bindparam("holder")) & (_COLUMN.status == "running")
+_WAITS = sa.exists().where(_OTHER.number == _COLUMN.waits_for, _OTHER.ended_at.is_(None))
+_BEGIN = _UPDATE.where(_IS_OPEN, ~_WAITS).values(
+    status="running",
+    claim=sa.bindparam("new_claim"),
+    attempt=_COLUMN.attempt + 1,
+    deaths=_COLUMN.deaths + sa.case((_COLUMN.status == "running", 1), else_=0),  # not handed back
+)
+_STILL_OPEN = sa.select(_COLUMN.number).where(_IS_OPEN)
+_UPDATE_JOB, _UPDATE_HELD = _UPDATE.where(_IS_JOB), _UPDATE.where(_IS_HELD)
+_FENCE = fence(sa.select(_COLUMN.number).where(_IS_HELD))
 # A row that another transaction has locked is passed over, so that one run cannot stall the rest.
 _APPEND_EVENTS = sa.text("""
     WITH held AS (
@@ -98,37 +130,22 @@ class Jobs:
         payload: dict[str, Any],
         waits_for: int | None = None,
     ) -> Job:
-        insert = schema.jobs.insert().values(
-            tenant=self._tenant,
-            id=job_id,
-            kind=kind,
-            lane=lane,
-            waits_for=waits_for,
-            payload=json.dumps(payload),
-            status="queued",
-            attempt=0,
-            deaths=0,
-            created_at=datetime.now(UTC),
-            rank=self._next_rank(),
-        )
+        row = {
+            "owner": self._tenant,
+            "id": job_id,
+            "kind": kind,
+            "lane": lane,
+            "waits_for": waits_for,
+            "payload": json.dumps(payload),
+            "created_at": datetime.now(UTC),
+        }
         # Alone, so that a tenant's ranks rise, and no job overtakes an earlier one of its lane.
         with self._database.writing(f"jobs {self._tenant}") as connection:
-            number, rank = connection.execute(insert.returning(_COLUMN.number, _COLUMN.rank)).one()
+            number, rank = connection.execute(_ADD, row).one()
             queue_id = queue.defer(connection, number, self._tenant, lane, rank)
-            job = _update(connection, _COLUMN.number == number, queue_id=queue_id)
+            job = _changed(connection, _UPDATE_JOB, {"job": number, "queue_id": queue_id})
         assert job
         return job
-
-    def _next_rank(self) -> sa.ColumnElement[int]:
-        """Start-time fair queuing: behind the tenant's own jobs, but level with those now served.
-
-        So tenants take turns, however long the backlog of one of them is.
-        """
-        served = sa.select(sa.func.max(_COLUMN.rank)).where(_ACTIVE, _COLUMN.status == "running")
-        front = sa.select(sa.func.min(_COLUMN.rank)).where(_ACTIVE)
-        own = sa.select(sa.func.max(_COLUMN.rank) + 1).where(_ACTIVE, self._own)
-        now = sa.func.coalesce(served.scalar_subquery(), front.scalar_subquery(), 0)
-        return sa.func.greatest(now, own.scalar_subquery())
 
     def find(self, job_id: str) -> Job | None:
         return next(iter(self._read(self._is(job_id))), None)
@@ -140,13 +157,12 @@ class Jobs:
 
     def attendance(self) -> dict[int, bool]:
         """By the number of each job that has not ended, whether a living worker holds it."""
-        query = sa.select(_COLUMN.number, queue.is_attended(_COLUMN.queue_id))
         with self._database.reading() as connection:
-            return dict(connection.execute(query.where(self._own, _ACTIVE)).all())
+            return dict(connection.execute(_ATTENDANCE, {"owner": self._tenant}).all())
 
     def count_active(self) -> int:
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(sa.func.count()).where(self._own, _ACTIVE)) or 0
+            return connection.scalar(_COUNT_ACTIVE, {"owner": self._tenant}) or 0
 
     def latest(self, lane: str) -> Job | None:
         return next(iter(self._read(_COLUMN.lane == lane, 1)), None)
@@ -171,7 +187,8 @@ class Jobs:
             if row is None or connection.scalar(run.where(schema.runs.c.id == job_id)):
                 return None
             queue.abort(connection, row.queue_id)
-            return _end(connection, own, "cancelled", final)
+            values = {"job": row.number, "last_event": row.attempt * EVENTS_AN_ATTEMPT + 2}
+            return _end(connection, _UPDATE_JOB, values, "cancelled", final)
 
     def keep_files(self, job_id: str, files: dict[str, bytes]) -> None:
         table = schema.job_files
@@ -206,29 +223,26 @@ class Attempts:
 
     def begin(self, number: int, claim: int) -> Job | None:
         """None if the job has ended or is gone, or the queue has handed it out again since."""
-        open_to_us = (_COLUMN.number == number) & _ACTIVE & (_COLUMN.claim < claim)
-        other = schema.jobs.alias().c
-        waits = sa.exists().where(other.number == _COLUMN.waits_for, other.ended_at.is_(None))
-        died = sa.case((_COLUMN.status == "running", 1), else_=0)  # it was never handed back
-        counts = {"attempt": _COLUMN.attempt + 1, "deaths": _COLUMN.deaths + died}
+        given = {"job": number, "new_claim": claim}
         with self._database.writing() as connection:
-            job = _update(connection, open_to_us & ~waits, status="running", claim=claim, **counts)
-            if job is None and connection.scalar(sa.select(_COLUMN.number).where(open_to_us)):
+            job = _changed(connection, _BEGIN, given)
+            if job is None and connection.scalar(_STILL_OPEN, given):
                 raise NotYet
         return job
 
     def end(self, job: Job, status: Ending, final: dict[str, Any], last_event: int) -> Job | None:
         """None if the job was cancelled, or has passed to another worker."""
+        values = _held(job) | {"last_event": last_event}
         with self._database.writing() as connection:
-            return _end(connection, _held(job), status, final, last_event)
+            return _end(connection, _UPDATE_HELD, values, status, final)
 
     def hand_back(self, job: Job) -> bool:
         with self._database.writing() as connection:
-            return _update(connection, _held(job), status="queued") is not None
+            return _changed(connection, _UPDATE_HELD, _held(job) | {"status": "queued"}) is not None
 
     def fenced(self, job: Job) -> Fenced:
         """The database as one attempt sees it."""
-        return Fenced(self._database, _HELD, number=job.number, attempt=job.attempt)
+        return Fenced(self._database, _FENCE, **_held(job))
 
     def append_events(
         self, batch: Sequence[tuple[Job, Sequence[dict[str, Any]]]]
@@ -247,17 +261,16 @@ class Attempts:
 
     def purge(self, before: datetime) -> None:
         """Turns live on as runs. Evaluations stay, and so does the last indexing of each lane."""
-        other = schema.jobs.alias().c
-        same_lane = (other.tenant == _COLUMN.tenant) & (other.lane == _COLUMN.lane)
-        replaced = sa.exists().where(same_lane, other.number > _COLUMN.number)
+        same_lane = (_OTHER.tenant == _COLUMN.tenant) & (_OTHER.lane == _COLUMN.lane)
+        replaced = sa.exists().where(same_lane, _OTHER.number > _COLUMN.number)
         spent = (_COLUMN.kind == "turn") | ((_COLUMN.kind == "index") & replaced)
         with self._database.writing() as connection:
             connection.execute(schema.jobs.delete().where(_COLUMN.ended_at < before, spent))
 
 
-def _held(job: Job) -> sa.ColumnElement[bool]:
-    same = (_COLUMN.number == job.number) & (_COLUMN.attempt == job.attempt)
-    return same & (_COLUMN.status == "running")
+def _held(job: Job) -> dict[str, Any]:
+    """The values for `_IS_HELD`."""
+    return {"job": job.number, "holder": job.attempt}
 
 
 def _job_of(row: sa.Row[Any]) -> Job:
@@ -266,26 +279,22 @@ def _job_of(row: sa.Row[Any]) -> Job:
     return Job(**(values | parsed))
 
 
-def _update(
-    connection: sa.Connection, condition: sa.ColumnElement[bool], **values: object
-) -> Job | None:
-    update = schema.jobs.update().where(condition).values(values)
-    row = connection.execute(update.returning(schema.jobs)).first()
+def _changed(connection: sa.Connection, update: sa.Update, values: dict[str, Any]) -> Job | None:
+    row = connection.execute(update, values).first()
     return None if row is None else _job_of(row)
 
 
 def _end(
     connection: sa.Connection,
-    condition: sa.ColumnElement[bool],
+    update: sa.Update,
+    values: dict[str, Any],
     status: Ending,
     final: dict[str, Any],
-    last_event: int | None = None,
 ) -> Job | None:
     """Also ends its run, which an attempt that was cut short has left running."""
     now = datetime.now(UTC)
-    number = last_event or _COLUMN.attempt * EVENTS_AN_ATTEMPT + 2
-    ending = {"final": json.dumps(final), "last_event": number, "ended_at": now, "queue_id": None}
-    job = _update(connection, condition, status=status, **ending)
+    ending = {"status": status, "final": json.dumps(final), "ended_at": now, "queue_id": None}
+    job = _changed(connection, update, values | ending)
     if job and status != "done":
         run = schema.runs.update().filter_by(tenant=job.tenant, id=job.id, status="running")
         connection.execute(run.values(status=status, finished_at=now))

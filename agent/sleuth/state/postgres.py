@@ -27,6 +27,7 @@ _DEFAULTS = {
 _ABSENT = ("08", "57P", "53300", "25P03")
 """The codes of a server that is going, coming or full."""
 _REFUSALS = ("authentication failed", "does not exist", "pg_hba.conf", "no password supplied")
+_LOCK = sa.select(sa.func.pg_advisory_xact_lock(sa.bindparam("number", type_=sa.BigInteger)))
 
 
 class StateUnreachable(StateError, Unreachable):
@@ -70,8 +71,7 @@ class PostgresDatabase:
         with self._explained(), self._engine.begin() as connection:
             if alone is not None:
                 digest = hashlib.sha256(ascii(("sleuth", alone)).encode()).digest()
-                number = sa.literal(int.from_bytes(digest[:8], signed=True), sa.BigInteger)
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
+                connection.execute(_LOCK, {"number": int.from_bytes(digest[:8], signed=True)})
             yield connection
 
     def close(self) -> None:

@@ -8,7 +8,6 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -31,6 +30,13 @@ OWN_SETTINGS = (
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _COLUMN, _KEY = schema.tenants.c, schema.keys.c
+_ALL = sa.select(schema.tenants)
+_ANY = sa.select(_COLUMN.uid).limit(1)
+_BY_ID = _ALL.filter_by(tenant=sa.bindparam("id"))
+_BY_KEY = _ALL.join(schema.keys).where(
+    _KEY.digest == sa.bindparam("digest"),
+    _KEY.expires_at.is_(None) | (_KEY.expires_at > sa.bindparam("now")),
+)
 _EXISTS = fence(
     sa.select(_COLUMN.uid).filter_by(tenant=sa.bindparam("id"), uid=sa.bindparam("uid"))
 )
@@ -82,7 +88,7 @@ class Tenants:
         row = {"uid": tenant.uid, "revision": 1, "created_at": now, "terms": _json(terms)}
         unused = {"minute_began": now, "requests": 0, "day": "", "tokens": 0}
         with self._database.writing(f"tenant {tenant_id}") as connection:
-            if self._select(connection, _COLUMN.tenant == tenant_id):
+            if self._select(connection, _BY_ID, id=tenant_id):
                 raise UsageError(
                     f"The tenant {tenant_id!r} exists already. Use `sleuth tenant update`."
                 )
@@ -92,11 +98,11 @@ class Tenants:
 
     def list(self) -> builtins.list[Tenant]:
         with self._database.reading() as connection:
-            return sorted(self._select(connection, sa.true()), key=lambda tenant: tenant.id)
+            return sorted(self._select(connection, _ALL), key=lambda tenant: tenant.id)
 
     def find(self, tenant_id: str) -> Tenant | None:
         with self._database.reading() as connection:
-            return next(iter(self._select(connection, _COLUMN.tenant == tenant_id)), None)
+            return next(iter(self._select(connection, _BY_ID, id=tenant_id)), None)
 
     def get(self, tenant_id: str) -> Tenant:
         with self._database.reading() as connection:
@@ -104,12 +110,11 @@ class Tenants:
 
     def identify(self, key: str) -> tuple[Tenant | None, bool]:
         """Whose key it is, and whether there is any tenant at all."""
-        valid = _KEY.expires_at.is_(None) | (_KEY.expires_at > datetime.now(UTC))
-        owner = sa.select(_KEY.tenant).where(_KEY.digest == _digest(key), valid)
+        given = {"digest": _digest(key), "now": datetime.now(UTC)}
         with self._database.reading() as connection:
-            if key and (found := self._select(connection, _COLUMN.tenant.in_(owner))):
+            if key and (found := self._select(connection, _BY_KEY, **given)):
                 return found[0], True
-            return None, connection.scalar(sa.select(_COLUMN.uid).limit(1)) is not None
+            return None, connection.scalar(_ANY) is not None
 
     def update(self, tenant_id: str, change: Callable[[Terms], Terms]) -> Tenant:
         with self._database.writing(f"tenant {tenant_id}") as connection:
@@ -148,15 +153,17 @@ class Tenants:
                 connection.execute(table.delete().filter_by(tenant=tenant_id))
 
     def _one(self, connection: sa.Connection, tenant_id: str) -> Tenant:
-        if found := self._select(connection, _COLUMN.tenant == tenant_id):
+        if found := self._select(connection, _BY_ID, id=tenant_id):
             return found[0]
         raise UnknownTenant(tenant_id)
 
-    def _select(self, connection: sa.Connection, condition: Any) -> builtins.list[Tenant]:
+    def _select(
+        self, connection: sa.Connection, query: sa.Executable, **values: object
+    ) -> builtins.list[Tenant]:
         try:
             return [
                 Tenant(r.tenant, r.uid, r.revision, r.created_at, Terms(**json.loads(r.terms)))
-                for r in connection.execute(sa.select(schema.tenants).where(condition))
+                for r in connection.execute(query, values)
             ]
         except ValueError:
             raise self._database.damaged("a tenant is unreadable") from None

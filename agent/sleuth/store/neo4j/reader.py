@@ -1,11 +1,12 @@
 """Runs the statements that read one generation."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from sleuth.store.errors import StoreError
 from sleuth.store.neo4j.catalog import State
 from sleuth.store.neo4j.connection import Connection
+from sleuth.store.neo4j.parts import Part
 from sleuth.store.neo4j.schema import keys, valid
 
 
@@ -50,3 +51,18 @@ class Reader:
             raise StoreError("The index that this was reading has been cleared. Try again.")
         found: list[Any] = rows[0][0]
         return found
+
+    def parts(
+        self, kind: Any, paths: Collection[str] | None, value: str, **parameters: object
+    ) -> list[Any]:
+        if paths is not None and not paths:
+            return []
+        which = "STARTS WITH $uid AND p.kind = $kind" if paths is None else "IN $keys"
+        return self.collect(
+            f"""MATCH (p:SleuthPart) USING INDEX p:SleuthPart(key)
+            WHERE p.key {which} AND {valid("p")}""",
+            value,
+            kind=kind,
+            keys=self.keys(str(Part(kind, path)) for path in paths or ()),
+            **parameters,
+        )

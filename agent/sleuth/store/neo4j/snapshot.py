@@ -1,7 +1,6 @@
 """Reads one generation of a repository. No operation costs a round trip for each scope."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from heapq import nlargest
 from types import GenericAlias
 from typing import Any, get_args, get_type_hints
@@ -24,8 +23,8 @@ from sleuth.graph import (
 from sleuth.store.dispatch import Dispatch, Link, Ways, edges_of
 from sleuth.store.documents import Document, gist
 from sleuth.store.neo4j import terms as scoring
-from sleuth.store.neo4j.parts import Part
-from sleuth.store.neo4j.reader import ALL_SCOPES, Reader, defined, scopes_by
+from sleuth.store.neo4j.listings import Listings
+from sleuth.store.neo4j.reader import ALL_SCOPES, defined, scopes_by
 from sleuth.store.neo4j.schema import EDGE_TYPES, name_key, own_label, valid
 from sleuth.store.neo4j.vectors import Neo4jVectors
 from sleuth.store.protocol import (
@@ -36,7 +35,6 @@ from sleuth.store.protocol import (
     Selection,
     Summary,
     edge_order,
-    entry_order,
 )
 
 CANDIDATES = 1_000
@@ -77,11 +75,18 @@ _decode_fields = json.Decoder(GenericAlias(tuple, tuple(get_type_hints(Scope).va
 
 
 class Neo4jSnapshot:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    """For one question or request."""
+
+    def __init__(self, listings: Listings) -> None:
+        self._listings = listings
+        self._reader = reader = listings.reader
+        self._parts = reader.parts
         self._collect = reader.collect
         self._words = own_label(reader.uid, "words")
-        self._counts: dict[str, int] = {}
+        self._counts = listings.counts
+        self._named: dict[str, list[Scope]] = {}
+        """The scopes of each name that was sought alone, as a question returns to a name often."""
+        self._by_id: dict[str, Scope] = {}
         self.state = reader.state
 
     def summary(self) -> Summary:
@@ -90,10 +95,10 @@ class Neo4jSnapshot:
         return Summary(generation, state.files, state.scopes, state.edges)
 
     def files(self) -> list[File]:
-        return list(self._files)
+        return list(self._listings.files)
 
     def skipped(self) -> list[Skip]:
-        return list(self._skipped)
+        return list(self._listings.skipped)
 
     def recent_commits(self) -> RecentCommits | None:
         records = self._parts("log", [""], "p.record")
@@ -112,6 +117,18 @@ class Neo4jSnapshot:
         return sorted(self._parts("file", None, value, literal=literal))
 
     def find(self, selection: Selection) -> list[Scope]:
+        ids, names = selection.ids, selection.names
+        if ids and selection == Selection(ids=ids) and len(ids) == 1:
+            if known := self._by_id.get(next(iter(ids))):
+                return [known]
+        elif names and selection == Selection(names=names) and len(names) == 1:
+            if (name := next(iter(names))) not in self._named:
+                self._named[name] = self._find(selection)
+                self._by_id.update((scope.id, scope) for scope in self._named[name])
+            return list(self._named[name])
+        return self._find(selection)
+
+    def _find(self, selection: Selection) -> list[Scope]:
         given = self._parameters(selection)
         if [] in given.values():
             return []
@@ -188,7 +205,7 @@ class Neo4jSnapshot:
         return [Site(*row) for row in self._uses("UNRESOLVED", _OWNED, ids)]
 
     def external_names(self) -> list[str]:
-        return list(self._external_names)
+        return list(self._listings.external_names)
 
     def external_uses(self, names: Collection[str]) -> list[ExternalUse]:
         return [ExternalUse(*row) for row in self._uses("EXTERNAL", _NAMED, names)]
@@ -197,7 +214,7 @@ class Neo4jSnapshot:
         return [ExternalUse(*row) for row in self._uses("EXTERNAL", _OWNED, ids)]
 
     def entries(self) -> list[Entry]:
-        return list(self._entries)
+        return list(self._listings.entries)
 
     def in_degrees(self, ids: Collection[str]) -> dict[str, int]:
         clauses = f"{scopes_by('key', 'ids')} {_USES}"
@@ -244,42 +261,6 @@ class Neo4jSnapshot:
         )
         stored = sorted((_edge(*row) for row in rows), key=edge_order)
         return iter(stored if as_stored else Dispatch(stored).expand(stored))
-
-    @cached_property
-    def _files(self) -> list[File]:
-        files = map(json.Decoder(File).decode, self._parts("file", None, "p.record"))
-        return sorted(files, key=lambda file: file.path)
-
-    @cached_property
-    def _skipped(self) -> list[Skip]:
-        [record] = self._parts("skipped", [""], "p.record")
-        return json.decode(record, type=list[Skip])
-
-    @cached_property
-    def _external_names(self) -> list[str]:
-        clauses = f"""MATCH (n:SleuthName) USING INDEX n:SleuthName(key)
-            WHERE n.key STARTS WITH $uid AND EXISTS {{ (n)<-[e:EXTERNAL]-() WHERE {valid("e")} }}"""
-        return sorted(self._collect(clauses, "n.name"))
-
-    @cached_property
-    def _entries(self) -> list[Entry]:
-        lists = map(json.Decoder(list[Entry]).decode, self._parts("links", None, "p.entries"))
-        return sorted((entry for listed in lists for entry in listed), key=entry_order)
-
-    def _parts(
-        self, kind: Any, paths: Collection[str] | None, value: str, **parameters: object
-    ) -> list[Any]:
-        if paths is not None and not paths:
-            return []
-        which = "STARTS WITH $uid AND p.kind = $kind" if paths is None else "IN $keys"
-        return self._collect(
-            f"""MATCH (p:SleuthPart) USING INDEX p:SleuthPart(key)
-            WHERE p.key {which} AND {valid("p")}""",
-            value,
-            kind=kind,
-            keys=self._reader.keys(str(Part(kind, path)) for path in paths or ()),
-            **parameters,
-        )
 
     def _uses(self, relationship: str, start: str, wanted: Collection[str]) -> list[Any]:
         if not wanted:

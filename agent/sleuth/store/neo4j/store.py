@@ -9,6 +9,7 @@ from sleuth.store.errors import StoreError, UnpublishedError
 from sleuth.store.neo4j import clearing, schema
 from sleuth.store.neo4j.catalog import Catalog, Entry, State
 from sleuth.store.neo4j.leases import WriteLease, pinned
+from sleuth.store.neo4j.listings import Listings
 from sleuth.store.neo4j.publishing import Update
 from sleuth.store.neo4j.reader import Reader
 from sleuth.store.neo4j.snapshot import Neo4jSnapshot
@@ -26,7 +27,7 @@ class _Pin:
     """A generation that is kept. Those who read it at one time share this, and what it has read."""
 
     entry: Entry
-    snapshot: Neo4jSnapshot
+    listings: Listings
     release: Callable[[], None]
     readers: int = 1
 
@@ -49,7 +50,7 @@ class Neo4jStore:
         """The visible generation, which is kept until the block ends."""
         pin = self._join()
         try:
-            yield pin.snapshot
+            yield Neo4jSnapshot(pin.listings)
         finally:
             with self._joining:
                 pin.readers -= 1
@@ -123,8 +124,8 @@ class Neo4jStore:
                 stack.enter_context(pinned(self._connection, entry.uid, state.generation))
                 # If it is still the visible one, whoever replaces it will see the pin.
                 if self._visible()[0] == entry:
-                    snapshot = Neo4jSnapshot(Reader(self._connection, entry.uid, state))
-                    pin = self._pin = _Pin(entry, snapshot, stack.pop_all().close)
+                    listings = Listings(Reader(self._connection, entry.uid, state))
+                    pin = self._pin = _Pin(entry, listings, stack.pop_all().close)
                     return pin
 
     def _visible(self) -> tuple[Entry, State]:
