@@ -49,7 +49,7 @@ class GraphSteps:
         return self._then("parent", {"depth": depth})
 
     def tests(self, unlikely: bool = False) -> Query:
-        return self._then("tests", {"unlikely": unlikely})
+        return self._then("tests", {"unlikely": unlikely} if unlikely else {})
 
     def externals(self) -> Query:
         return self._then("externals", {})
