@@ -97,6 +97,16 @@ async def test_a_client_hears_that_the_last_worker_died(client, begun_reply, mon
         await run.wait(1, 30)
 
 
+async def test_a_client_hears_of_a_query_that_hangs(client, services, begun_reply, monkeypatch):
+    for name in ("PATIENCE_SECONDS", "_LOOK_SECONDS", "PROBE_SECONDS"):
+        monkeypatch.setattr(runner, name, 0.01)
+    run = runner.QueuedRun(begun_reply, runner.QueueRunner(client))
+    with services.database().writing() as other:
+        other.exec_driver_sql("LOCK TABLE jobs")
+        with pytest.raises(Detached, match="PostgreSQL did not answer"):
+            await run.wait(1, 30)
+
+
 async def test_a_reply_that_is_given_up_after_a_death_can_be_sent_again(
     client, services, begun_reply
 ):

@@ -15,6 +15,7 @@ from sleuth.llm.secrets import json_text, redact
 from sleuth.research.question import Question
 from sleuth.runs.events import EVENT, Cancelled, Final
 from sleuth.runs.live import KEPT_SECONDS, Detached, LiveRun, Numbered
+from sleuth.runs.readiness import PROBE_SECONDS, silent
 from sleuth.runs.runner import admit
 from sleuth.runs.services import Services
 from sleuth.state.jobs import Job, Jobs
@@ -87,8 +88,11 @@ class QueueRunner:
         return await asyncio.shield(reading)
 
     async def _read_attendance(self) -> dict[int, bool]:
-        await self.client.cluster.readiness.require("PostgreSQL")  # unlike a query, it is bounded
-        return await self.client.jobs(Jobs.attendance)
+        await self.client.cluster.readiness.require("PostgreSQL")
+        try:
+            return await asyncio.wait_for(self.client.jobs(Jobs.attendance), PROBE_SECONDS)
+        except TimeoutError:  # all who follow the tenant's runs wait for this one query
+            raise silent("PostgreSQL") from None
 
     async def close(self) -> None:
         """The runs go on."""
