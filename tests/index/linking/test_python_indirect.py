@@ -195,3 +195,43 @@ def test_a_wrapper_that_several_functions_share_runs_one_of_them():
     assert project.targets("a.py::shared.inner") == set()
     assert project.targets("a.py::lone.inner") == {"a.py::load"}
     assert project.targets("a.py::at_once") == {"a.py::first", "a.py::second"}
+
+
+def test_a_generic_class_keeps_the_type_that_it_was_built_with():
+    code = """
+    from typing import Callable, Generic, TypeVar
+    T = TypeVar("T")
+    class Box(Generic[T]):
+        def first(self) -> T: ...
+        def all(self) -> list[T]: ...
+    class Door:
+        def open(self): ...
+    Rule = Callable[[Door], bool]
+    def is_shut(door: Door) -> bool: ...
+    def make() -> Door: ...
+    Makers = {Door: make}
+    doors, rules = Box[Door](), Box[Rule]()
+    print(is_shut)
+    def one(): doors.first().open()
+    def each():
+        for door in doors.all(): door.open()
+    def check():
+        for rule in rules.all(): rule(None)
+    def from_table(): Makers[Door]().open()
+    """
+    project = Project({"a.py": code})
+    for source in ("one", "each", "from_table"):
+        assert "a.py::Door.open" in project.targets(f"a.py::{source}")
+    assert dispatched(project, "a.py::check") == {"is_shut"}
+
+
+def test_building_an_object_runs_new_too():
+    code = """
+    class Base:
+        def __new__(cls, *parts): ...
+    class Word(Base):
+        def __init__(self, text): ...
+    def go(): Word("a")
+    """
+    expected = {"a.py::Word", "a.py::Word.__init__", "a.py::Base.__new__"}
+    assert Project({"a.py": code}).targets("a.py::go") == expected

@@ -33,6 +33,8 @@ _CALLED_BY_BUILTIN = {
     "next": "next", "reversed": "reversed",
     **dict.fromkeys(("iter", "list", "tuple", "set", "sorted", "enumerate"), "iter"),
 }  # fmt: skip
+_GENERIC_CLASS = re.compile(r"(?:\w+\.)*_?[A-Z]\w*[a-z]\w*\[\s*(?:\w+\.)*_?[A-Z]")
+"""`Box[Item]`, as against a look-up in a table."""
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]")
 _BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 
@@ -304,6 +306,8 @@ class Expressions(Annotations):
             return self.either((first, result))
         elif not name and self.text(function).startswith(("wraps(", "functools.wraps(")):
             return first
+        elif kind == "subscript" and _GENERIC_CLASS.match(self.text(function)):
+            return self.either((self.annotation(function), result))
         return result
 
     def _keep_getter(self, getter: int) -> None:

@@ -70,9 +70,21 @@ class PythonClasses(Classes):
 
 class PythonCalls(Calls):
     def runs(self, callee: Value) -> Values:
-        if callee.kind == v.OWN_CLASS:
-            return self.concrete(self.member(Value(v.SELF, callee.file, callee.index), f.INIT))
-        return super().runs(callee)
+        if callee.kind not in (v.CLASS, v.OWN_CLASS):
+            return super().runs(callee)
+        made = Value(v.EXACT if callee.kind == v.CLASS else v.SELF, callee.file, callee.index)
+        makers = (method for method in self.member(made, "__new__") if method.kind == v.FUNCTION)
+        return (*self.concrete(self.member(made, f.INIT)), *makers)
+
+    def _through(self, value: Value, receiver: Value) -> Value:
+        """The `list[T]` of a `Box[Item]` holds items."""
+        if value.kind == v.COLLECTION and receiver.held:
+            node = self.facts[value.file].expressions[value.index]
+            if isinstance(node, f.Collection) and node.shape == "list" and not node.keys:
+                items = self.types.items(value, "iterate")
+                if any(item.kind == v.TYPE_VARIABLE for item in items):
+                    return Value(v.ITEMS, held=self.through(items, receiver))
+        return super()._through(value, receiver)
 
     def wrappers(self, function: Value) -> Values:
         return self.ask(PythonCalls._wrappers, self, function.file, function.index)
