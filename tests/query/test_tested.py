@@ -49,6 +49,8 @@ def test_drop(): drop()
 class Prepared(unittest.TestCase):
     def setUp(self): prepared()
     def test_ready(self): ...
+class Heir(Prepared):
+    def test_also(self): ...
 """
 SCRIPT = """
 import { reset } from "./b";
@@ -71,7 +73,7 @@ def test_each_function_has_just_the_tests_that_can_run_it(host):
         "Circle.area": ["test_circle"],
         "deep": ["test_encoder"],
         "listed": ["test_jobs"],
-        "prepared": ["Prepared.test_ready"],
+        "prepared": ["Prepared.test_ready", "Heir.test_also"],
         "save": ["test_keep"],
         "audit": ["test_keep", "test_drop"],
         "reset": ["cart.starts empty"],

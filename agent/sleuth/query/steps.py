@@ -145,6 +145,8 @@ class Steps:
         if edge.kind == "inherits":
             self.into["uses", target.id].append(Step(("uses", user.id)))
             self.into["builds", target.id].append(Step(("builds", user.id)))
+            if _is_group(target) and _is_group(user):  # its set-up runs for the heir's tests too
+                self.into["runs", target.id].append(Step(("runs", user.id)))
             return
         step = Step(("runs", user.id), edge, doubt=self._branches.doubt(user, edge.line))
         condition = self._condition(edge, target)
