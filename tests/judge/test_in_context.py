@@ -278,3 +278,18 @@ async def test_the_judge_may_ask_for_a_run_that_the_claim_does_not_cite(host):
 async def test_a_letter_that_numbers_a_paragraph_is_no_sentence(host):
     judgement, _ = await judged(host, "**A. It rounds** [shop/tax.py:11-12].")
     assert len(judgement.verdict.claims) == 1
+
+
+@pytest.mark.parametrize(("after", "claims"), [("Floats are inexact.", 2), ("and rounds.", 1)])
+async def test_a_new_sentence_after_a_block_of_code_is_its_own_claim(host, after, claims):
+    judgement, _ = await judged(host, f"It ends so [shop/tax.py:12]:\n```\nreturn\n```\n{after}")
+    assert len(judgement.verdict.claims) == claims
+
+
+async def test_a_citation_that_was_never_shown_does_not_fail_the_caveat_beside_it(host):
+    def judge(request):
+        return rulings(request, lambda claim: "supported" if "rounds" in claim else "no_fact")
+
+    answer = f"{TAX}\n\nI did not test it. It refuses some [guard.py:1-5]."
+    judgement, _ = await judged(host, answer, judge)
+    assert [c.status for c in judgement.verdict.claims] == ["supported", "no_fact", "unsupported"]

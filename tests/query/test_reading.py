@@ -104,3 +104,10 @@ def test_an_outline_leaves_out_the_licence(tmp_path, open_host):
     host = open_host(write(tmp_path, {"a.py": code}))
     show(host, scopes(host, where(kind="module")))
     assert numbers(host.take()) == [3, 4]
+
+
+def test_grep_names_the_listed_file_that_is_missing_and_searches_the_rest(tmp_path, open_host):
+    host = open_host(write(tmp_path / "r", {"a.py": "needle = 1\n"}))
+    receipt = look_up(host, "grep", pattern="needle", file=["a.py", "MANIFEST.in"])
+    assert [hit.file for hit in receipt.rows] == ["a.py"]
+    assert "MANIFEST.in" in str(receipt.notes)

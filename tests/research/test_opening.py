@@ -73,3 +73,10 @@ def test_the_editors_selection_is_shown_and_a_wrong_file_is_reported(host):
     assert host.evidence.lines["shop/views.py"] >= {19, 20, 21}
     opened(host, "what is this?", file="absent.py")
     assert "The open file was left out" in " ".join(host.lookups.warnings)
+
+
+def test_a_header_is_searched_whole_and_a_blank_is_not_searched(repo):
+    evidence = Sleuth(repo).ask("Does the cart read `X-Real-IP`, or any _ in it?").evidence
+    assert [line.partition(" gave")[0] for line in evidence.split("\n") if " grep(" in line] == [
+        r"[q1] grep('\\bX\\-Real\\-IP\\b')"
+    ]

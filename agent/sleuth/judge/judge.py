@@ -83,7 +83,7 @@ class Judge:
         for statement in statements:
             if settled := self._settled.get(_key(statement)):
                 findings[statement] = settled
-            elif statement.citations and not any(c.verified for c in statement.citations):
+            elif not (statement.borrowed or any(c.verified for c in statement.citations)):
                 findings[statement] = Finding("unsupported", "What it cites was never shown.")
             elif reason := rules.false_total(statement, evidence):
                 findings[statement] = Finding("unsupported", reason)

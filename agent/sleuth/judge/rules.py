@@ -49,7 +49,8 @@ def objection(check: Check, ruling: Ruling) -> str | None:
 
 def stands_alone(statement: Statement, cited_words: set[str]) -> bool:
     """It has no source, and neither introduces nor draws on the statements that have one."""
-    if statement.citations or statement.is_heading or statement.text.endswith(":"):
+    has_source = any(cited.verified for cited in statement.citations)
+    if has_source or statement.is_heading or statement.text.endswith(":"):
         return False
     said = set(words(statement.text)) - STOP_WORDS
     return not _CONCLUDES.match(statement.text) and 2 * len(said & cited_words) < len(said)

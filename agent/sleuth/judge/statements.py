@@ -1,7 +1,7 @@
 """Splits an answer into the statements that are checked one by one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
@@ -72,6 +72,7 @@ def without_citations(text: str, references: tuple[Reference, ...], offset: int)
 def split_statements(answer: str, references: list[Reference]) -> list[Statement]:
     """Sentences, headings and table rows. One that cites nothing shares what its neighbours do."""
     masked = blank(CODE_SPAN, blank(FENCE, answer))
+    code_ends = {match.end() for match in FENCE.finditer(answer)}
     labels = [match.span() for match in GENERAL.finditer(masked)]
     for start, end in [*labels, *((r.start, r.end) for r in references if r.form != "comment")]:
         masked = masked[:start] + _CITED * (end - start) + masked[end:]
@@ -88,7 +89,7 @@ def split_statements(answer: str, references: list[Reference]) -> list[Statement
             above = [answer[slice(*h.span())] for h in headers if h.start() < block_start]
             context = "".join(above[-1:])
         block = []
-        for start, end in _sentences(masked, block_start, block_end):
+        for start, end in _sentences(masked, block_start, block_end, code_ends):
             start = end - len(answer[start:end].lstrip())
             own = tuple(each for each in references if start <= each.start < end)
             is_header = any(header.start() <= start < header.end() for header in headers)
@@ -162,11 +163,16 @@ def _blocks(masked: str) -> list[tuple[int, int]]:
     return [(start, end) for start, end in blocks if _WORD.search(masked, start, end)]
 
 
-def _sentences(masked: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _sentences(
+    masked: str, start: int, end: int, code_ends: Collection[int] = ()
+) -> Iterator[tuple[int, int]]:
+    """A block of code ends a sentence too, if a capital letter follows it."""
     if not masked[start:end].lstrip().startswith(("|", "#")):
-        for match in _SENTENCE_END.finditer(masked, start, end):
-            rest = masked[match.end() : end]
-            if _WORD.search(masked, start, match.end()) and not _ONLY_SOURCES.fullmatch(rest):
-                yield start, match.end()
-                start = match.end()
+        stops = {match.end() for match in _SENTENCE_END.finditer(masked, start, end)}
+        inside = (at for at in code_ends if start < at < end)
+        stops.update(at for at in inside if masked[at:end].lstrip()[0].isupper())
+        for stop in sorted(stops):
+            if _WORD.search(masked, start, stop) and not _ONLY_SOURCES.fullmatch(masked[stop:end]):
+                yield start, stop
+                start = stop
     yield start, end

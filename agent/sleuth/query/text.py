@@ -19,7 +19,7 @@ _PROSE = (".md", ".rst", ".txt", ".po", ".html")
 
 def grep(corpus: Corpus, request: Grep, clock: Deadline, notes: Notes) -> tuple[list[Hit], int]:
     """The first hits, one a line, with code before tests and prose; and how many there are."""
-    paths = _searched(corpus, request)
+    paths = _searched(corpus, request, notes)
     plain = _PLAIN.fullmatch(request.pattern)
     literal = plain[1] if plain else None
     try:
@@ -47,12 +47,13 @@ def grep(corpus: Corpus, request: Grep, clock: Deadline, notes: Notes) -> tuple[
     return [Hit(path, line, text, corpus.owner(path, line)) for path, line, text in places], total
 
 
-def _searched(corpus: Corpus, request: Grep) -> list[str]:
-    paths: set[str] = set()
-    for wanted in listed(request.file) or ["."]:
-        if not (matching := corpus.paths(wanted)):
-            raise QueryError(corpus.explain_absent(wanted))
-        paths.update(matching)
+def _searched(corpus: Corpus, request: Grep, notes: Notes) -> list[str]:
+    found = {wanted: corpus.paths(wanted) for wanted in listed(request.file) or ["."]}
+    absent = [corpus.explain_absent(wanted) for wanted, matching in found.items() if not matching]
+    if len(absent) == len(found):
+        raise QueryError(absent[0])
+    notes.extend(absent)
+    paths = {path for matching in found.values() for path in matching}
     for unwanted in listed(request.exclude):
         paths.difference_update(corpus.paths(unwanted))
     return [path for path in paths if request.tests or not corpus.files[path].is_test]

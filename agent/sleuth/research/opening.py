@@ -40,6 +40,8 @@ ATTACHMENT_CHARS = 5_000
 _UBIQUITOUS = {"None", "True", "False", "self", "this", "null", "nil", "object", "__init__"}
 _NUMBER = re.compile(r"(?<= )\d+\b")
 """A number in a quoted message is a placeholder in the code."""
+_HYPHENATED = re.compile(r"`\w+(?:-\w+)+`")
+"""The words of `X-Real-IP` are no names. It is searched whole, as a quotation."""
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z0-9]{2,}\b(?![.:_]\w)")
 
 
@@ -165,7 +167,8 @@ class _Opening:
         classes = self._host.corpus.snapshot.find(wanted)
         # "Flask" in a question about flask means the project.
         known = {s.name for s in classes if s.name.lower() not in s.file.split("/")[:-1]}
-        names = [name for name in identifiers(question) if name not in _UBIQUITOUS]
+        names = [name for name in identifiers(_HYPHENATED.sub(" ", question)) if name.strip("_$")]
+        names = [name for name in names if name not in _UBIQUITOUS]
         names += [word for word in words if word in known]
         return list(dict.fromkeys(names))[:MAX_NAMES]
 
