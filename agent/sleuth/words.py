@@ -84,10 +84,15 @@ def words(text: str) -> list[str]:
     return [part for token in _tokens(text) for part in split_identifier(token)]
 
 
+def ascii_terms(token: str) -> str:
+    """`terms` of a single token that is all ASCII."""
+    parts = _ASCII_PART.findall(token)
+    return " ".join((*parts, "".join(parts)) if len(parts) > 1 else parts).lower()
+
+
 @lru_cache(maxsize=200_000)
 def _token_terms(token: str) -> str:
-    parts = split_identifier(token)
-    return " ".join((*parts, "".join(parts)) if len(parts) > 1 and token.isascii() else parts)
+    return ascii_terms(token) if token.isascii() else " ".join(split_identifier(token))
 
 
 def terms(text: str) -> str:

@@ -6,7 +6,7 @@ from posixpath import splitext
 from typing import NamedTuple
 
 from sleuth.graph import Scope, split_lines
-from sleuth.words import folded, is_unspaced, normalised, terms, words
+from sleuth.words import ascii_terms, folded, is_unspaced, normalised, terms, words
 
 DOCUMENTS_VERSION = 2
 """Raise it when `documents` or `words.terms` changes. Weights and gists apply at read time."""
@@ -78,7 +78,7 @@ def _new_terms(chunk: bytes) -> str:
             return f"{' '.join(parts)} {whole}" if len(parts) > 1 else whole
         if text.isdigit():
             return text
-        return text.lower() if text.isalpha() and text[1:].islower() else terms(text)
+        return text.lower() if text.isalpha() and text[1:].islower() else ascii_terms(text)
     word = normalised(text)
     is_one_word = word.isalpha() and word[1:].islower() and not is_unspaced(word)
     return folded(word) if is_one_word else terms(text)

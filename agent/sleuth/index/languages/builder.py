@@ -53,6 +53,8 @@ class FactBuilder:
         """The nearest definition with a scope: the source of the edges found here."""
         self.locals: dict[str, int] = {}
         self._numbers: dict[f.Expression, int] = {}
+        self._list_keys: list[int] = []
+        """The keys 0, 1, 2 and so on, as far as they have been needed."""
         self._uses: dict[f.Use, None] = {}
         self._captured: set[tuple[int, str]] = set()
         self._type_variables: dict[int, dict[str, int]] = {}
@@ -65,9 +67,9 @@ class FactBuilder:
     # Expressions
 
     def add(self, expression: f.Expression) -> int:
-        number = self._numbers.get(expression)
-        if number is None:
-            number = self._numbers[expression] = len(self.expressions)
+        fresh = len(self.expressions)
+        number = self._numbers.setdefault(expression, fresh)
+        if number == fresh:
             self.expressions.append(expression)
         return number
 
@@ -75,7 +77,7 @@ class FactBuilder:
         flat: dict[int, None] = {}
         for option in options:
             expression = self.expressions[option]
-            if isinstance(expression, f.Either):
+            if type(expression) is f.Either:
                 flat.update(dict.fromkeys(expression.options))
             elif option != f.NOTHING:
                 flat[option] = None
@@ -131,7 +133,11 @@ class FactBuilder:
 
     def sequence(self, items: list[int]) -> int:
         """A list or a tuple whose items are known by position."""
-        return self.collection("list", items, map(self.key, map(str, range(len(items)))))
+        if not items or max(items) <= f.NOTHING:
+            return self.add(f.Collection("list"))
+        while len(self._list_keys) < len(items):
+            self._list_keys.append(self.key(str(len(self._list_keys))))
+        return self.add(f.Collection("list", tuple(items), tuple(self._list_keys[: len(items)])))
 
     def key(self, text: str) -> int:
         return self.add(f.Text(text))
@@ -283,7 +289,8 @@ class FactBuilder:
         definition = self.definitions[index]
         owner = definition.parent if owner is None else owner
         members = self.definitions[owner].members
-        if definition.role == f.FUNCTION and not definition.flags & f.STUB:
+        is_body = definition.role == f.FUNCTION and not definition.flags & f.STUB
+        if is_body and definition.name in members:
             stubs = [d for d in self.bound(owner, definition.name) if self._is_stub(d)]
             if stubs:
                 definition.overloads = tuple(stubs)
@@ -303,12 +310,15 @@ class FactBuilder:
 
     def bound(self, owner: int, name: str) -> list[int]:
         """The definitions that are bound to this name in `owner`."""
-        values = (self.expressions[v] for v in self.definitions[owner].members.get(name, ()))
-        return [value.definition for value in values if isinstance(value, f.Ref)]
+        if not (values := self.definitions[owner].members.get(name)):
+            return []
+        return [node.definition for v in values if type(node := self.expressions[v]) is f.Ref]
 
     def variable(self, owner: int, name: str) -> int | None:
-        found = (d for d in self.bound(owner, name) if self.definitions[d].role == f.VARIABLE)
-        return next(found, None)
+        for index in self.bound(owner, name):
+            if self.definitions[index].role == f.VARIABLE:
+                return index
+        return None
 
     def holder(self, name: str) -> int | None:
         """The nearest definition whose body binds this name, as seen from here."""
@@ -355,7 +365,7 @@ class FactBuilder:
             return self.use(f.READS, self.lookup(name), line)
         if self.definitions[self.current].role != f.FUNCTION:
             self.use(f.READS, self.add(f.Slot(self.current, name)), line)
-        elif isinstance(self.expressions[value], f.Imported):
+        elif type(self.expressions[value]) is f.Imported:
             self.use(f.READS, value, line)
         return value
 
@@ -390,7 +400,7 @@ class FactBuilder:
         return Parsed(scopes, msgpack.encode(facts), self.problem)
 
     def _drop_private_locals(self) -> None:
-        free = {e.name for e in self.expressions if isinstance(e, f.Free)}
+        free = {e.name for e in self.expressions if type(e) is f.Free}
         for index, definition in enumerate(self.definitions):
             if definition.role == f.FUNCTION and definition.members:
                 definition.members = {

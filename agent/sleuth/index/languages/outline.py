@@ -1,6 +1,5 @@
 """Gives definitions their ids and turns those that have a scope into `Scope` records."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from sleuth.graph import Scope, ScopeKind
@@ -53,7 +52,7 @@ def assign_keys(definitions: list[f.Definition]) -> None:
     children: dict[int, list[int]] = {}
     for index, definition in enumerate(definitions):
         children.setdefault(definition.parent, []).append(index)
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     level = children.get(0, [])
     while level:
         level.sort(
@@ -65,7 +64,7 @@ def assign_keys(definitions: list[f.Definition]) -> None:
             is_scope = definition.flags & f.SCOPE
             key = prefix + definition.name if is_scope else f"{prefix}\n{definition.name}"
             definition.key = key
-            while seen[definition.key]:
+            while definition.key in seen:
                 seen[key] += 1
                 definition.key = f"{key}#{seen[key]}"
             seen[definition.key] = 1

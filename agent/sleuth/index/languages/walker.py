@@ -19,6 +19,8 @@ from sleuth.index.parsed import Parsed
 PARSE_SECONDS = 10
 MAX_DEPTH = 100
 _CHUNK = 4096
+_FEW_CHILDREN = 5
+"""So many are quicker to fetch one by one: `named_children` makes an object of each token too."""
 _SYNTAX_ERROR = "syntax error near line {}; the code around it is indexed"
 _COMMENT_MARKS = re.compile(
     r"^[ \t]*(?:/\*+!?|//+!?|#+|^--+|\*+(?!/))? ?|[ \t]*\*+/$", re.MULTILINE
@@ -40,7 +42,16 @@ def line_of(node: Node) -> int:
 
 def parts(node: Node | None) -> list[Node]:
     """The named children, without comments."""
-    return [c for c in node.named_children if not c.is_extra or c.is_error] if node else []
+    if node is None:
+        return []
+    count = node.named_child_count
+    if count > _FEW_CHILDREN:
+        return [c for c in node.named_children if not c.is_extra or c.is_error]
+    found = []
+    for position in range(count):
+        if (c := node.named_child(position)) and (not c.is_extra or c.is_error):
+            found.append(c)
+    return found
 
 
 def child(node: Node | None, *types: str) -> Node | None:
@@ -203,7 +214,10 @@ class Walker(FactBuilder):
         while stack:
             node = stack.pop()
             if (handler := handlers.get(node.type)) is None:
-                stack += reversed(node.named_children)
+                if (count := node.named_child_count) == 1 and (only := node.named_child(0)):
+                    stack.append(only)
+                elif count:
+                    stack += reversed(node.named_children)
             elif self.depth < MAX_DEPTH:
                 self.depth += 1
                 handler(self, node)

@@ -20,9 +20,11 @@ _SAME_VALUE_NAMES = {name.rpartition(".")[2] for name in _SAME_VALUE}
 _LITERALS = {f.Constant, f.Collection, f.String, f.Text}
 _MIN_PREFIX = 3
 _MAX_KEY = 40
+_MAX_DOTTED = 200
 _MAX_DESCRIPTION = 8
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
-_PLAIN_STRING = re.compile("\"([^\"]*)\"|'([^']*)'")
+_PLAIN_STRING = re.compile("\"[^\"]*\"|'[^']*'")
+_DOTTED_NAME = re.compile(r"(?!(?:None|True|False)\.)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*){1,8}", re.ASCII)
 _OPERATORS = {
     "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "|": "or",
     "&": "and", "^": "xor", "@": "matmul", "<<": "lshift", ">>": "rshift", "**": "pow",
@@ -42,6 +44,11 @@ _BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 class Expressions(Annotations):
     literals = frozenset({"integer", "float", "true", "false", "ellipsis", "comment"})
 
+    def __init__(self, path: str, text: str, language: str) -> None:
+        super().__init__(path, text, language)
+        self._strings: dict[str, tuple[int, bool]] = {}
+        """By its source, each plain string's value and whether it may be an import path."""
+
     def sees_class_body(self, in_function: bool) -> bool:
         return not in_function
 
@@ -49,7 +56,9 @@ class Expressions(Annotations):
         return f.NOTHING
 
     def on_identifier(self, node: Node) -> int:
-        name = self.text(node)
+        return self._name(self.text(node), node)
+
+    def _name(self, name: str, node: Node) -> int:
         value = self.locals.get(name)
         if (
             value is not None
@@ -60,12 +69,14 @@ class Expressions(Annotations):
         return self.read(name, node.start_point[0] + 1)
 
     def on_string(self, node: Node) -> int:
-        if plain := _PLAIN_STRING.fullmatch(self.text(node)):  # its parts need not be fetched
-            text = plain[1] or plain[2] or ""
-            value = self.joined(text)
-            if value > f.NOTHING and _IMPORT_PATH.fullmatch(text):
-                self.use(f.SPELLS_PATH, value, line_of(node))
-            return value
+        written = self.text(node)
+        known = self._strings.get(written)
+        if known is None and _PLAIN_STRING.fullmatch(written):  # its parts need not be fetched
+            text = written[1:-1]
+            known = self._strings[written] = self.joined(text), bool(_IMPORT_PATH.fullmatch(text))
+        if known:
+            value, is_path = known
+            return self.use(f.SPELLS_PATH, value, line_of(node)) if is_path else value
         pieces: list[str | int] = []
         for part in node.named_children[1:-1]:
             if part.type == "interpolation":
@@ -136,11 +147,22 @@ class Expressions(Annotations):
         return self.visit(node)
 
     def on_attribute(self, node: Node) -> int:
-        value = self._member(node, self.text(node.child_by_field_name("attribute")))
-        return self.use(f.READS, value, node.end_point[0] + 1)
+        return self.use(f.READS, self._member(node)[0], node.end_point[0] + 1)
 
-    def _member(self, node: Node, name: str) -> int:
-        of = self.visit(node.child_by_field_name("object"))
+    def _member(self, node: Node) -> tuple[int, str]:
+        """The value and name of an attribute. Most are dotted names, whose text says it all."""
+        text = self.text(node) if node.end_byte - node.start_byte <= _MAX_DOTTED else ""
+        if _DOTTED_NAME.fullmatch(text):
+            first, *between, name = text.split(".")
+            of = self._name(first, node)
+            for inner in between:
+                of = self.use(f.READS, self._member_of(of, inner), line_of(node))
+        else:
+            name = self.field_text(node, "attribute")
+            of = self.field(node, "object")
+        return self._member_of(of, name), name
+
+    def _member_of(self, of: int, name: str) -> int:
         return self._class_of_value(of) if name == "__class__" else self.attribute(of, name)
 
     def _class_of_value(self, value: int) -> int:
@@ -258,17 +280,14 @@ class Expressions(Annotations):
     # Calls
 
     def on_call(self, node: Node) -> int:
-        function, given = (
-            node.child_by_field_name("function"),
-            node.child_by_field_name("arguments"),
-        )
+        function = node.child_by_field_name("function")
+        given = node.child_by_field_name("arguments")
         if function is None or given is None:
             return f.UNKNOWN
         nodes = parts(given) if given.type == "argument_list" else [given]
         kind = function.type
         if kind == "attribute":
-            name = self.text(function.child_by_field_name("attribute"))
-            callee = self._member(function, name)
+            callee, name = self._member(function)
         elif kind == "identifier":
             name = self.text(function)
             callee = (
@@ -356,7 +375,7 @@ class Expressions(Annotations):
                 is_true = given is not None and given.type == "true"
                 named.append(self.joined(f.TRUE) if is_true else self.visit(given))
                 continue
-            value = self.visit(node)
+            value = self._name(self.text(node), node) if kind == "identifier" else self.visit(node)
             spreads = spreads or kind in _SPLATS
             if not spreads:
                 positional.append(value)
