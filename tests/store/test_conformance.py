@@ -12,7 +12,7 @@ from sleuth.graph import Edge, ExternalUse, File, Import, Part, Scope, Site, Ski
 from sleuth.store.neo4j.store import Neo4jStore
 from sleuth.store.protocol import EVERYTHING, FileUse, Selection
 from sleuth.store.sqlite import SqliteStore
-from sleuth.store.sqlite.rows import file_rows
+from sleuth.store.sqlite.rows import file_rows, link_rows
 from sleuth.store.sqlite.store import OtherFormatError
 from sleuth.store.sqlite.writer import Entry
 from tests.index.project import Project
@@ -76,7 +76,7 @@ def sample_index(folder):
         for file in reversed(FILES):
             path = file.path
             writer.put_file(file_rows(file, TEXTS[path], [s for s in SCOPES if s.file == path]))
-            writer.put_links(
+            links = link_rows(
                 path,
                 [edge for edge in EDGES if edge.source.startswith(path)],
                 [site for site in SITES if site.source.startswith(path)],
@@ -84,6 +84,7 @@ def sample_index(folder):
                 [use for use in EXTERNALS if use.source.startswith(path)],
                 [entry for entry in ENTRIES if entry.file == path],
             )
+            writer.put_links(links)
         for skip in SKIPS:
             writer.put_entry(skip.file, Entry("", reason=skip.reason))
     return store

@@ -9,9 +9,12 @@ from msgspec import msgpack
 from sleuth.index import pool
 from sleuth.index.linking import LocalLinker
 from sleuth.index.linking.board import Posts
-from sleuth.index.linking.shard import Linked, Shard
+from sleuth.index.linking.shard import Linked, Shard, first_pass_keys, second_pass_keys
 from sleuth.index.parsed import Memory
 from sleuth.index.pool import FirstPass, SecondPass
+from sleuth.store.sqlite.rows import LinkRows, link_rows
+
+LinkedRows = tuple[LinkRows, bytes]
 
 PARALLEL_FROM_FILES = 150
 MAX_SHARDS = 4
@@ -19,7 +22,14 @@ MAX_SHARDS = 4
 _BATCH_FILES = 16
 
 _decode_posts = msgpack.Decoder(dict[str, Posts]).decode
-_decode_linked = msgpack.Decoder(list[Linked]).decode
+_decode_linked = msgpack.Decoder(list[LinkedRows]).decode
+
+
+def as_rows(linked: Linked) -> LinkedRows:
+    """Workers do this too, since they would otherwise wait for the one process that stores."""
+    links, reads = linked
+    found = links.edges, links.sites, links.imports, links.externals, links.entries
+    return link_rows(links.file, *found), reads
 
 
 class Linkers:
@@ -58,9 +68,9 @@ class Linkers:
             self._count(len(posts))
         return sent
 
-    def second_pass(self) -> Iterator[Linked]:
+    def second_pass(self) -> Iterator[LinkedRows]:
         futures = (s.lane.thread.submit(s.second_pass, batch) for s, batch in self._batches)
-        for linked in chain(pool.in_order(futures), self._alone.second_pass()):
+        for linked in chain(pool.in_order(futures), map(as_rows, self._alone.second_pass())):
             self._count(1)
             yield linked
 
@@ -82,15 +92,18 @@ class _Remote:
         self._stand_in: Shard | None = None
 
     def first_pass(self, paths: Sequence[str]) -> dict[str, Posts]:
-        reply = self._ask(FirstPass(paths))
+        reply = self._ask(FirstPass(paths, self._recalled(first_pass_keys(paths))))
         return reply.first_pass(paths) if isinstance(reply, Shard) else _decode_posts(reply)
 
-    def second_pass(self, paths: Sequence[str]) -> list[Linked]:
-        reply = self._ask(SecondPass(paths))
+    def second_pass(self, paths: Sequence[str]) -> list[LinkedRows]:
+        reply = self._ask(SecondPass(paths, self._recalled(second_pass_keys(paths))))
         if not isinstance(reply, Shard):
             return _decode_linked(reply)
         reply.first_pass(paths)  # what the worker had found went with it
-        return reply.second_pass(paths)
+        return [as_rows(linked) for linked in reply.second_pass(paths)]
+
+    def _recalled(self, keys: list[str]) -> dict[str, bytes | None]:
+        return {key: self._memory.get(key) for key in keys}
 
     def _ask(self, request: FirstPass | SecondPass) -> bytes | Shard:
         if self._stand_in is None:

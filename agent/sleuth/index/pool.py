@@ -33,10 +33,13 @@ class ReadFiles(Struct, frozen=True):
 
 class FirstPass(Struct, frozen=True):
     paths: Sequence[str]
+    recalled: dict[str, bytes | None]
+    """Values of the linker's memory, sent ahead to spare the worker a question for each."""
 
 
 class SecondPass(Struct, frozen=True):
     paths: Sequence[str]
+    recalled: dict[str, bytes | None]
 
 
 Request = ReadFiles | FirstPass | SecondPass

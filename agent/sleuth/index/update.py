@@ -11,6 +11,7 @@ from sleuth.index.linking import link
 from sleuth.index.pool import Pool
 from sleuth.index.readers import read_all
 from sleuth.index.reading import FileToRead, Reading
+from sleuth.store.sqlite.rows import LinkRows
 from sleuth.store.sqlite.writer import Entry, Writer
 
 
@@ -87,15 +88,8 @@ class _Update:
 
         linker = Linkers(workers, memory, on_done, self._writer.catch_up)
         with closing(link(self._facts, self._unlinked, memory, linker)) as linked:
-            for links in linked:
-                self._writer.put_links(
-                    links.file,
-                    links.edges,
-                    links.sites,
-                    links.imports,
-                    links.externals,
-                    links.entries,
-                )
+            for rows in linked:
+                self._writer.put_links(rows)
         report("linking", total, total)
 
     def _store(self, reading: Reading, before: Entry) -> None:
@@ -110,4 +104,4 @@ class _Update:
             self._facts[reading.path] = reading.facts
         elif before.linked:
             self._unlinked.append(reading.path)
-            self._writer.put_links(reading.path, (), (), ())
+            self._writer.put_links(LinkRows(reading.path))

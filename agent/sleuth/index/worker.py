@@ -9,13 +9,15 @@ from functools import cache
 from msgspec import msgpack
 
 from sleuth.index import pool
+from sleuth.index.linkers import as_rows
 from sleuth.index.linking.shard import Shard
 from sleuth.index.reading import FileToRead, Reading, read
 from sleuth.processes import Parent
 
 
 def main(parent: Parent) -> None:
-    shard = cache(lambda: Shard(_ParentsMemory(parent)))
+    memory = _ParentsMemory(parent)
+    shard = cache(lambda: Shard(memory))
     gc.disable()
     parent.send("ready")
     while True:
@@ -23,10 +25,12 @@ def main(parent: Parent) -> None:
         match parent.inbox.get():
             case pool.ReadFiles(jobs, seconds):
                 result = [_read(job, seconds) for job in jobs]
-            case pool.FirstPass(paths):
+            case pool.FirstPass(paths, recalled):
+                memory.recalled = recalled
                 result = shard().first_pass(paths)
-            case pool.SecondPass(paths):
-                result = shard().second_pass(paths)
+            case pool.SecondPass(paths, recalled):
+                memory.recalled = recalled
+                result = [as_rows(linked) for linked in shard().second_pass(paths)]
         parent.send(msgpack.encode(result))
 
 
@@ -47,8 +51,11 @@ class _ParentsMemory:
 
     def __init__(self, parent: Parent) -> None:
         self._parent = parent
+        self.recalled: dict[str, bytes | None] = {}
 
     def get(self, key: str) -> bytes | None:
+        if key in self.recalled:
+            return self.recalled[key]
         self._parent.send(key)
         value: bytes | None = self._parent.inbox.get()
         return value

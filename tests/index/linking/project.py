@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from sleuth.index.languages import language_of, parse_code
-from sleuth.index.linking import is_link_config, link
+from sleuth.index.linking import LocalLinker, is_link_config, link
 from sleuth.store.dispatch import Dispatch
 
 
@@ -42,7 +42,8 @@ class Project:
                     text = parse_code(path, text, language_of(path, text))
                 self.parsed[path] = text
                 changed[path] = text.facts
-        relinked = {links.file: links for links in link(changed, removed, self.memory)}
+        linked = link(changed, removed, self.memory, LocalLinker(self.memory))
+        relinked = {links.file: links for links in linked}
         self.links.update(relinked)
         return set(relinked)
 

@@ -4,26 +4,35 @@ import gc
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from sleuth.index.linking.board import Boards, Posts
 from sleuth.index.linking.fingerprints import digest, overlaps
 from sleuth.index.linking.memo import Memo, Read
 from sleuth.index.linking.repository import Repository, is_link_config
 from sleuth.index.linking.shard import Linked, Shard
-from sleuth.index.parsed import Links, Memory
+from sleuth.index.parsed import Memory
 
-__all__ = ["is_link_config", "link"]
+__all__ = ["LocalLinker", "is_link_config", "link"]
 
 
-class Linker(Protocol):
+class _OfFile(Protocol):
+    @property
+    def file(self) -> str: ...
+
+
+L = TypeVar("L", bound=_OfFile, covariant=True)
+"""A file's links, in whatever form the linker gives them."""
+
+
+class Linker(Protocol[L]):
     """Whoever takes files through their two passes."""
 
     def first_pass(self, paths: Sequence[str]) -> dict[str, Posts]:
         """What each of these files posts."""
 
-    def second_pass(self) -> Iterable[Linked]:
-        """Finishes every file that has had its first pass."""
+    def second_pass(self) -> Iterable[tuple[L, bytes]]:
+        """Finishes every file that has had its first pass. Gives its links, and what they read."""
 
 
 class LocalLinker:
@@ -50,15 +59,15 @@ def link(
     changed: Mapping[str, bytes],
     removed: Collection[str],
     memory: Memory,
-    linker: Linker | None = None,
-) -> Generator[Links, None, None]:
+    linker: Linker[L],
+) -> Generator[L, None, None]:
     """The links of every file whose links may differ from before, as a cold build would give.
 
     `changed` has the facts of each added or edited file, and the text of each such config file.
     `memory` is up to date once the result has been read to its end.
     """
     with _no_collection():
-        yield from _Update(memory, linker or LocalLinker(memory)).run(changed, removed)
+        yield from _Update(memory, linker).run(changed, removed)
 
 
 @contextmanager
@@ -73,14 +82,14 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-class _Update:
-    def __init__(self, memory: Memory, linker: Linker) -> None:
+class _Update(Generic[L]):
+    def __init__(self, memory: Memory, linker: Linker[L]) -> None:
         self._memory = memory
         self._linker = linker
         self._waiting: set[str] = set()
         """The files that are not being linked again, so far."""
 
-    def run(self, changed: Mapping[str, bytes], removed: Collection[str]) -> Iterator[Links]:
+    def run(self, changed: Mapping[str, bytes], removed: Collection[str]) -> Iterator[L]:
         memory = self._memory
         repository = Repository(memory, Memo())
         gone = sorted(repository.paths.intersection(removed).difference(changed))

@@ -49,6 +49,10 @@ Posts = dict[str, list[Post]]
 _decode = msgpack.Decoder(Posts).decode
 
 
+def board_key(file: str) -> str:
+    return f"board:{file}"
+
+
 def key_read(key: str) -> Read:
     return (REGISTRY, key)
 
@@ -56,7 +60,7 @@ def key_read(key: str) -> Read:
 class Boards:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._boards = Loaded(lambda file: _decode(memory.get(f"board:{file}") or b"\x80"))
+        self._boards = Loaded(lambda file: _decode(memory.get(board_key(file)) or b"\x80"))
 
     def replace(self, sent: Mapping[str, Posts]) -> tuple[set[str], set[Read]]:
         """Replaces all posts of these files. Gives whose arguments changed, and what else did."""
@@ -79,7 +83,7 @@ class Boards:
                             key_read(post.key) if isinstance(post, Registered) else ROUTES_READ
                         )
         stored: dict[str, object] = {f"posted:{s}": sorted(posts) for s, posts in sent.items()}
-        stored |= {f"board:{target}": self._boards[target] for target in touched}
+        stored |= {board_key(target): self._boards[target] for target in touched}
         self._memory.put_many(
             {key: msgpack.encode(value) for key, value in stored.items() if value}
         )

@@ -1,6 +1,7 @@
 """What a call runs, how its arguments meet the parameters, and what it gives back."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
@@ -15,6 +16,9 @@ _MAX_NESTING = 3
 
 
 class Calls(Part):
+    judges_lone_functions: ClassVar[bool] = False
+    """Whether `decide` may reject a function that has no rival."""
+
     def runs(self, callee: Value) -> Values:
         """The functions that calling a concrete value may run, before overloads are chosen."""
         if callee.kind == v.FUNCTION:
@@ -72,6 +76,10 @@ class Calls(Part):
             groups.setdefault(group, []).append(function)
         return union([self.fitting(group, call) for group in groups.values()])
 
+    def has_choice(self, functions: Values) -> bool:
+        """Whether what `decide` makes of these may depend on the call."""
+        return len(functions) > 1 or self.judges_lone_functions
+
     def decide(self, file: str, functions: Values, call: f.Call) -> Values:
         """As `choose`, for the edges of a call in this file. UNKNOWN if it cannot be told."""
         return self.choose(functions, call)
@@ -86,6 +94,8 @@ class Calls(Part):
     def fits(self, function: Value, call: f.Call) -> bool:
         definition = self.read(function.file, function.index)
         given = len(call.arguments) - self._skipped(function)
+        if given == len(definition.parameters):
+            return True
         required = sum(parameter.default is None for parameter in definition.parameters)
         at_most = given <= len(definition.parameters) or bool(definition.flags & f.VARIADIC)
         return at_most and (given >= required or call.spreads)
@@ -110,6 +120,8 @@ class Calls(Part):
 
     def call_result(self, file: str, call: f.Call) -> Values:
         callees = self.concrete(self.evaluate(file, call.callee))
+        if len(callees) == 1 and callees[0].kind == v.UNRESOLVED:
+            return v.ONLY_UNKNOWN
         results = [self._result(callee, file, call) for callee in self.choose(callees, call)]
         return union(results) if results else v.ONLY_UNKNOWN
 

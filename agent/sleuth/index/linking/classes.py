@@ -16,7 +16,7 @@ MAX_ANCESTORS = 64
 
 class Classes(Part):
     def identity(self, value: Value) -> str:
-        return f"{value.file}::{self.definition(value).key}" if value.index else value.file
+        return self.resolver.ids[value.file][value.index] if value.index else value.file
 
     def this(self, file: str, index: int, kind: int = v.SELF) -> Values:
         if self.facts[file].definitions[index].role != f.EXTENSION:

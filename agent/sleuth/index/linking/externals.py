@@ -43,8 +43,10 @@ class External(Struct, frozen=True, gc=False, cache_hash=True):
 
     def owner(self) -> Value | None:
         """The repository's class, instance or function at the start of the chain."""
-        *_, first = self.chain()
-        return cast(Value | None, first.of)
+        of = self.of
+        while isinstance(of, External):
+            of = of.of
+        return of
 
     def shown(self) -> str:
         """Its name for users, in which an instance is spelled as its class."""
@@ -109,15 +111,15 @@ class ExternalNames(Part):
 
     def _of(self, file: str, expression: int) -> Externals:
         node = self.facts[file].expressions[expression]
-        match node:
-            case f.Attribute(of, name):
-                return self._attribute(file, expression, of, name)
-            case f.Slot(owner, name):
-                return self._bound(file, owner, name)
-            case f.Call():
-                return self._result(file, expression, node)
-            case f.Imported(module, name):
-                return self._imported(file, expression, module, name)
+        if type(node) is f.Attribute:
+            return self._attribute(file, expression, node.of, node.name)
+        if type(node) is f.Slot:
+            return self._bound(file, node.owner, node.name)
+        if type(node) is f.Call:
+            return self._result(file, expression, node)
+        if type(node) is f.Imported:
+            return self._imported(file, expression, node.module, node.name)
+        match node:  # slower than the tests above, so it has the rarer kinds
             case f.Instance(of) | f.Item(of, "unwrap" | "enter"):
                 return self.of(file, of)
             case f.Either(options) | f.Collection("promise" | "stream", options):

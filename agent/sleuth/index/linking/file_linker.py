@@ -14,7 +14,7 @@ from sleuth.index.linking import values as v
 from sleuth.index.linking.board import REGISTRY, Boards, Handed
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
-from sleuth.index.linking.memo import NO_MARKS, Marks, Reads, TooDeepError, underlying
+from sleuth.index.linking.memo import Marks, Reads, TooDeepError, underlying
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.rule_linker import RuleLinker
 from sleuth.index.linking.uses import Outcome, Uses
@@ -51,7 +51,8 @@ class FileLinker:
         resolver.start(path)
         facts = resolver.facts[path]
         uses = f.decode_uses(facts.uses)
-        plain = self._link_uses(facts, uses)
+        plain = self._link_uses(uses)
+        self.uses.forget_callees()
         for index, definition in enumerate(facts.definitions):
             if definition.bases or definition.role in (f.CLASS, f.EXTENSION):
                 with suppress(TooDeepError):
@@ -63,17 +64,16 @@ class FileLinker:
             self.uses.posts[REGISTRY] = dict.fromkeys(posts)
         self._keep(resolver.memo.reads)
 
-    def _link_uses(self, facts: f.Facts, uses: list[f.Use]) -> set[tuple[int, int]]:
+    def _link_uses(self, uses: list[f.Use]) -> set[tuple[int, int]]:
         """Gives how and which expression of each use that surely stays in the repository."""
         path = self.path
         plain = set()
         memo = self.resolver.memo
-        ids = [path, *(f"{path}::{definition.key}" for definition in facts.definitions[1:])]
+        ids = self.resolver.ids[path]
         outcomes: dict[tuple[int, int], tuple[Outcome, Marks]] = {}
         for how, user, expression, line in uses:
             use = how, expression
             if (known := outcomes.get(use)) is None:
-                memo.marks = NO_MARKS
                 known = outcomes[use] = self.uses.outcome(how, expression), memo.marks
             outcome, marks = known
             if path in marks:
@@ -151,11 +151,11 @@ class FileLinker:
                 break
             followed = inflow
             resolver.start(path, inflow)
+            self.uses.forget_callees()
             for use, marks in self._open.items():
                 if marks.isdisjoint(changed):
                     continue
                 how, source, expression, line = use
-                resolver.memo.marks = NO_MARKS
                 _, name, is_resolved = outcome = self.uses.outcome(how, expression)
                 self._open[use] = resolver.memo.marks
                 if how == f.CALLS and self.uses.calls_parameter(expression):

@@ -53,13 +53,13 @@ def by_distance(paths: list[str], importer: str) -> list[str]:
     """First the paths that share the most folders with the importer; then the shallowest."""
     if len(paths) < 2:
         return list(paths)
-    folders = importer.split("/")[:-1]
+    around = [f"{folder}/" for folder in reversed(folders_around(importer)[:-1])]
 
     def distance(path: str) -> tuple[int, int, str]:
-        own = path.split("/")
-        pairs = enumerate(zip(folders, own, strict=False))
-        shared = next((n for n, (a, b) in pairs if a != b), min(len(folders), len(own)))
-        return -shared, len(own), path
+        inside, shared = f"{path}/", 0
+        while shared < len(around) and inside.startswith(around[shared]):
+            shared += 1
+        return -shared, path.count("/"), path
 
     return sorted(paths, key=distance)
 

@@ -181,7 +181,7 @@ def by_path(resolver: "Resolver", file: str, dotted: str) -> Values:
     if not all(name.isidentifier() for name in names):
         return ()
     for cut in range(len(names), 0, -1):
-        found = resolver.names.modules(file, ".".join(names[:cut]))
+        found = resolver.names.found(file, ".".join(names[:cut]))
         if found and found[0].kind == v.MODULE:
             for name in names[cut:]:
                 found = resolver.attribute(resolver.concrete(found), name)

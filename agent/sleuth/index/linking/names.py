@@ -14,20 +14,23 @@ class Names(Part):
     def package(self, file: str, name: str) -> Value:
         return Value(v.PACKAGE, package_id(self.facts[file].language, name))
 
+    def found(self, file: str, module: str) -> Values:
+        """As `modules`, without asking whether one from outside is a declared dependency."""
+        return self.ask(self.resolver.finder.find, module, file, self.resolver.repository)
+
     def modules(self, file: str, module: str) -> Values:
         return self.ask(Names._modules, self, file, module)
 
     def _modules(self, file: str, module: str) -> Values:
         finder, repository = self.resolver.finder, self.resolver.repository
-        found = self.ask(finder.find, module, file, repository)
+        found = self.found(file, module)
         if found == v.ONLY_EXTERNAL and finder.declares(module, file, repository) is False:
             return v.ONLY_UNKNOWN  # it may be the repository's, by a way that is unknown here
         return found
 
     def is_outside(self, file: str, module: str) -> bool:
         """Whether a module is not found in the repository, be it a declared dependency or not."""
-        resolver = self.resolver
-        return self.ask(resolver.finder.find, module, file, resolver.repository) == v.ONLY_EXTERNAL
+        return self.found(file, module) == v.ONLY_EXTERNAL
 
     def origin(self, file: str, module: str) -> Origin:
         if not self.is_outside(file, module):

@@ -6,7 +6,7 @@ from functools import cached_property
 from re import compile as compile_pattern
 from typing import Any, TypeVar
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES, family_of
@@ -19,6 +19,15 @@ Provider = tuple[str, str]
 """A file, and the key of its definition that has the member; NO_MEMBER for an inner package."""
 NO_MEMBER = "\n"
 
+
+class _Head(Struct, gc=False, array_like=True):
+    """The first fields of `Facts`, which say what a file publishes. The rest is not decoded."""
+
+    language: str
+    definitions: list[f.Definition]
+
+
+_decode_head = msgpack.Decoder(_Head).decode
 _CONFIG = compile_pattern(
     "|".join(translate(pattern) for row in LANGUAGES.values() for pattern in row.configs)
 )
@@ -28,6 +37,10 @@ _decode_providers = msgpack.Decoder(list[Provider]).decode
 def is_link_config(path: str) -> bool:
     """Whether a file says how imports resolve, as `tsconfig.json` does."""
     return _CONFIG.match(path.rpartition("/")[2]) is not None
+
+
+def content_key(path: str) -> str:
+    return f"file:{path}"
 
 
 def package_id(language: str, package: str) -> str:
@@ -61,12 +74,16 @@ class Repository:
             lambda path: {d.key: n for n, d in enumerate(self.facts[path].definitions)}
         )
         """By file and key, the index of each definition."""
+        self.ids = Loaded(
+            lambda path: [path] + [f"{path}::{d.key}" for d in self.facts[path].definitions[1:]]
+        )
+        """By file and index, the id of each definition. One copy of each is hashed only once."""
         self._fresh: Mapping[str, bytes] = {}
         self._configs: dict[str, Any] = {}
         self._providers = Loaded(lambda key: _decode_providers(memory.get(key) or b"\x90"))
 
     def _content(self, path: str) -> bytes:
-        return self._fresh.get(path) or self._memory.get(f"file:{path}") or b""
+        return self._fresh.get(path) or self._memory.get(content_key(path)) or b""
 
     # For finders
 
@@ -136,15 +153,18 @@ class Repository:
     def update(self, changed: Mapping[str, bytes], removed: Collection[str]) -> list[Read]:
         """Stores the changes, and says what now reads differently."""
         gone = sorted(self.paths.intersection(removed).difference(changed))
-        old = self._memory.get_many(f"file:{p}" for p in (*changed, *gone) if p in self.paths)
+        old = self._memory.get_many(content_key(p) for p in (*changed, *gone) if p in self.paths)
         reads: list[Read] = []
         touched: set[str] = set()
         for path in (*changed, *gone):
-            before, after = old.get(f"file:{path}"), changed.get(path)
+            before, after = old.get(content_key(path)), changed.get(path)
             if before == after:
                 continue
             if is_link_config(path):
                 reads.append(("<config>", path))
+                continue
+            if after and not before:
+                touched.update(self._republish(path, None, _decode_head(after)))
                 continue
             was, now = before and f.decode_facts(before), after and f.decode_facts(after)
             if was and now and was.language != now.language:
@@ -154,17 +174,19 @@ class Repository:
             touched.update(self._republish(path, was or None, now or None))
         reads += [("<package>", key) for key in touched]
         self._fresh = changed
-        self._memory.put_many({f"file:{path}": content for path, content in changed.items()})
+        self._memory.put_many({content_key(path): content for path, content in changed.items()})
         self._memory.put_many({key: msgpack.encode(self._sorted(key)) for key in touched})
         emptied = [key for key in touched if not self._providers[key]]
-        self._memory.delete_many([*emptied, *(f"file:{path}" for path in gone)])
+        self._memory.delete_many([*emptied, *(content_key(path) for path in gone)])
         return reads + self._set_paths(self.paths.union(changed).difference(gone))
 
     def _sorted(self, key: str) -> list[Provider]:
         self._providers[key].sort()
         return self._providers[key]
 
-    def _republish(self, path: str, old: f.Facts | None, new: f.Facts | None) -> Iterator[str]:
+    def _republish(
+        self, path: str, old: f.Facts | None, new: f.Facts | _Head | None
+    ) -> Iterator[str]:
         before, after = set(_published(old)), set(_published(new))
         for key, owner in before - after:
             self._providers[key].remove((path, owner))
@@ -199,7 +221,7 @@ def _folders(paths: Iterable[str]) -> set[str]:
     return found
 
 
-def _published(facts: f.Facts | None) -> Iterator[tuple[str, str]]:
+def _published(facts: f.Facts | _Head | None) -> Iterator[tuple[str, str]]:
     """The memory keys under which a file is a provider, each with the providing definition."""
     if facts is None:
         return

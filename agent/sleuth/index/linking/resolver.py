@@ -48,6 +48,7 @@ class Resolver:
         self.repository = repository
         self.facts = repository.facts
         self.positions = repository.positions
+        self.ids = repository.ids
         self.memo = memo
         self.ask = memo.ask
         self.finder = rules.finder
@@ -105,9 +106,7 @@ class Resolver:
     def scope_id(self, value: Value) -> str:
         """Empty if the definition has no scope."""
         definition = self.facts[value.file].definitions[value.index]
-        if not definition.flags & f.SCOPE:
-            return ""
-        return f"{value.file}::{definition.key}" if value.index else value.file
+        return self.ids[value.file][value.index] if definition.flags & f.SCOPE else ""
 
     def arity(self, function: Value) -> int:
         return len(self.read(function.file, function.index).parameters)
@@ -159,11 +158,11 @@ class Resolver:
             return found
         if type(node) is f.Slot:
             return self.own(file, node.owner, node.name)
-        match node:
-            case f.Imported(module, name):
-                return self.names.imported(file, module, name)
-            case f.This(owner, form):
-                return self.classes.this(file, owner, _KIND_OF_THIS[form])
+        if type(node) is f.Imported:
+            return self.names.imported(file, node.module, node.name)
+        if type(node) is f.This:
+            return self.classes.this(file, node.owner, _KIND_OF_THIS[node.form])
+        match node:  # slower than the tests above, so it has the rarer kinds
             case f.Either(options):
                 return self.evaluate_all(file, options)
             case f.Item(of, how, key):
@@ -209,7 +208,9 @@ class Resolver:
 
     def own(self, file: str, index: int, name: str) -> Values:
         """What this very definition binds to a name."""
-        bound = self.read(file, index, name).members.get(name)
+        definition = self.facts[file].definitions[index]
+        self.memo.reads.add((file, definition.key, name))
+        bound = definition.members.get(name)
         return () if bound is None else self.evaluate_all(file, bound) or v.ONLY_UNKNOWN
 
     def all_members(self, holder: Value) -> Iterator[Values]:

@@ -50,6 +50,8 @@ class RouteFinder:
         """By expression, the line of each call."""
         self._guards: dict[External | None, list[tuple[int, str, tuple[str, ...]]]] = {}
         """By router, the line, prefix and names of the guards that were added to it."""
+        self._routerless: set[int] = set()
+        """The callees that are known to take no router."""
         self._walked: set[tuple[Spot, Place]] = set()
 
     # Routers
@@ -136,6 +138,8 @@ class RouteFinder:
             return
         definition = self._resolver.read(function.file, function.index)
         for position, parameter in enumerate(definition.parameters):
+            if not parameter.declared:
+                continue
             for typed in self._resolver.externals.of(function.file, parameter.declared):
                 holder = parameter_id(function.file, definition, position)
                 if spot := self._spot(External(typed.name, holder=holder), 0):
@@ -144,12 +148,18 @@ class RouteFinder:
     def pass_routers(self, call: f.Call, line: int) -> None:
         """A function that takes a router adds its routes to the one that it is handed."""
         resolver = self._resolver
+        if call.callee in self._routerless:
+            return
+        takes_router = False
         for function in resolver.evaluate(self._path, call.callee):
             for position, child in self._router_parameters(function):
+                takes_router = True
                 argument = dict(resolver.calls.pair(function, call)).get(position, f.UNKNOWN)
                 for given in resolver.externals.of(self._path, argument):
                     if parent := self._spot(given, line):
                         self._mount(child, parent)
+        if not takes_router:
+            self._routerless.add(call.callee)
 
     # Routes
 

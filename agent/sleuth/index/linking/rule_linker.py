@@ -39,6 +39,7 @@ _KINDS: dict[int, EdgeKind] = {
     f.NAMES_TYPE: "references",
     f.IMPORTS: "imports",
 }
+_NAMES = {f.Slot, f.Imported, f.Free, f.Lookup}
 
 
 class _At(Struct, frozen=True, gc=False):
@@ -60,6 +61,8 @@ class RuleLinker:
         self._table = resolver.table
         self._is_test = resolver.facts[path].is_test
         self._lines: dict[int, int] = {}
+        self._ruleless: set[int] = set()
+        """The callees to which no rule applies."""
         self._routes = RouteFinder(path, resolver, self._lines)
         self._registered: dict[Registered, None] = {}
         self._sent: dict[tuple[str, _At, str], None] = {}
@@ -71,10 +74,11 @@ class RuleLinker:
         """`plain` has how and which expression of each use that went to a function or a class."""
         resolver, path = self._resolver, self._path
         facts = resolver.facts[path]
-        ids = [path, *(f"{path}::{definition.key}" for definition in facts.definitions[1:])]
+        ids = resolver.ids[path]
         uses = sorted(uses, key=itemgetter(3))
-        self._lines.update((e, line) for how, _, e, line in reversed(uses) if how == f.CALLS)
+        self._lines.update({e: line for how, _, e, line in reversed(uses) if how == f.CALLS})
         continued = _continued(facts, uses)
+        has_routers = self._table.all(shapes.Router)
         for how, user, expression, line in uses:
             is_plain = (how, expression) in plain
             if how != f.CALLS and (is_plain or how == f.CALLS_IMPLICITLY):
@@ -84,7 +88,12 @@ class RuleLinker:
             ):
                 continue
             try:
-                self._use(how, expression, _At(ids[user], line), is_plain)
+                if how != f.CALLS or type(node := facts.expressions[expression]) is not f.Call:
+                    self._use(how, expression, _At(ids[user], line))
+                elif not is_plain:
+                    self._call(node, _At(ids[user], line))
+                elif node.arguments and has_routers:
+                    self._routes.pass_routers(node, line)
             except TooDeepError:
                 continue
         for index, definition in enumerate(facts.definitions):
@@ -96,7 +105,7 @@ class RuleLinker:
         routes = dict.fromkeys(found.route for found in self._routes.routes)
         return [*routes, *self._routes.mounts, *self._registered]
 
-    def _use(self, how: int, expression: int, at: _At, is_plain: bool) -> None:
+    def _use(self, how: int, expression: int, at: _At) -> None:
         resolver, path = self._resolver, self._path
         node = resolver.facts[path].expressions[expression]
         if how == f.SPELLS_PATH:
@@ -104,16 +113,11 @@ class RuleLinker:
         elif how == f.DECLARES_ROUTE and isinstance(node, f.Call):
             for rule in self._table.all(shapes.DeclaredRoutes):
                 self._routes.declared(rule, node, at.source, at.line)
-        elif how != f.CALLS or not isinstance(node, f.Call):
-            self._note(_KINDS[how], resolver.externals.of(path, expression), at)
-        elif is_plain:
-            if node.arguments and self._table.all(shapes.Router):
-                self._routes.pass_routers(node, at.line)
         else:
-            self._call(node, at)
+            self._note(_KINDS[how], resolver.externals.of(path, expression), at)
 
     def _note(self, kind: EdgeKind, found: Externals, at: _At) -> None:
-        if len(found) > 1 and found[0].owner():
+        if not found or (len(found) > 1 and found[0].owner()):
             return  # any one of several bases may have the member
         for external in found:
             for rule in self._table.all(shapes.Settings):
@@ -128,19 +132,26 @@ class RuleLinker:
         resolver, path = self._resolver, self._path
         found = resolver.externals.of(path, call.callee)
         self._note("calls", found, at)
-        before = len(self.edges)
+        if call.callee in self._ruleless:
+            return
+        before, has_rules = len(self.edges), False
         for callee in found:
             for rule in self._table.on(callee.name):
+                has_rules = True
                 # What a call gives has the name of the callee, but not its rules.
                 if not callee.call or isinstance(rule, shapes.Request):
                     self._apply(rule, Match(resolver, callee, path, call), at)
             for service in self._table.all(shapes.Service):
                 if key := services.called(service, callee.name):
+                    has_rules = True
                     self._sent[f"route {key}", at, service.name] = None
         written = resolver.facts[path].expressions[call.callee]
         if self._table.all(shapes.Accessors):
             for field, name in resolver.rule_values.accessed(path, written):
+                has_rules = True
                 self._link("references", (field,), at, name)
+        if not has_rules:
+            self._ruleless.add(call.callee)
         if len(self.edges) > before:
             self.explained.add((at.source, getattr(written, "name", ""), at.line))
 
@@ -398,6 +409,6 @@ def _continued(facts: f.Facts, uses: list[f.Use]) -> set[tuple[int, int]]:
 def _is_path(facts: f.Facts, expression: int) -> bool:
     """Whether it is a dotted name, rather than a field of some object."""
     node = facts.expressions[expression]
-    while isinstance(node, f.Attribute | f.Lookup) and node.of is not None:
+    while (type(node) is f.Attribute or type(node) is f.Lookup) and node.of is not None:
         node = facts.expressions[node.of]
-    return isinstance(node, f.Slot | f.Imported | f.Free | f.Lookup)
+    return type(node) in _NAMES

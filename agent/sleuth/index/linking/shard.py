@@ -5,10 +5,10 @@ from functools import cached_property
 
 from sleuth.index import frameworks
 from sleuth.index.languages import LANGUAGES, family_of, load
-from sleuth.index.linking.board import Boards, Posts
+from sleuth.index.linking.board import Boards, Posts, board_key
 from sleuth.index.linking.file_linker import FileLinker
 from sleuth.index.linking.memo import Memo
-from sleuth.index.linking.repository import Loaded, Repository
+from sleuth.index.linking.repository import Loaded, Repository, content_key
 from sleuth.index.linking.resolver import Resolver, Rules
 from sleuth.index.parsed import Links, Memory
 
@@ -17,6 +17,16 @@ Linked = tuple[Links, bytes]
 
 _MAX_ANSWERS = 300_000
 _MAX_LOADED_FILES = 3_000
+
+
+def first_pass_keys(paths: Sequence[str]) -> list[str]:
+    """What the first pass of these files is sure to read from the memory."""
+    return [content_key(path) for path in paths]
+
+
+def second_pass_keys(paths: Sequence[str]) -> list[str]:
+    """What their second pass is likely to read."""
+    return [board_key(path) for path in paths]
 
 
 class Shard:
@@ -64,3 +74,4 @@ class Shard:
         if len(self._repository.facts) > _MAX_LOADED_FILES:
             self._repository.facts.clear()
             self._repository.positions.clear()
+            self._repository.ids.clear()

@@ -1,12 +1,14 @@
 """Where each use in one file goes, and what its calls pass on."""
 
+from msgspec import Struct
+
 from sleuth.graph import EdgeKind
 from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import Passed, Post
 from sleuth.index.linking.indirect import IndirectCalls
-from sleuth.index.linking.memo import TooDeepError
+from sleuth.index.linking.memo import NO_MARKS, Marks, TooDeepError
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value
 
@@ -17,6 +19,17 @@ Outcome = tuple[list[Target], str, bool]
 
 _PASSABLE = {v.FUNCTION, v.OBJECT, v.MODULE, v.CLASS, v.OWN_CLASS, *v.INSTANCES}
 _SYMBOLS = {v.VARIABLE, v.FUNCTION, v.OBJECT, v.ALIAS, v.CLASS}
+
+
+class _Callee(Struct, gc=False):
+    """What calling an expression comes to."""
+
+    targets: tuple[Target, ...]
+    functions: list[tuple[Value, f.Definition, bool]]
+    """Each that it runs, and whether the arguments must fit its parameters."""
+    is_resolved: bool
+    is_only_variable: bool
+    marks: Marks
 
 
 def written_name(node: f.Expression) -> str:
@@ -39,10 +52,17 @@ class Uses:
         """Each call, with a target whose parameters cannot take its arguments."""
         self.through_variables: set[int] = set()
         """The calls of a variable that holds nothing known of the repository's."""
+        self._callees: dict[int, _Callee] = {}
         language = LANGUAGES[resolver.facts[path].language]
         self._sigil, self._checks_arguments = language.sigil, language.checks_arguments
 
+    def forget_callees(self) -> None:
+        """They hold only as long as the same values reach the file's parameters."""
+        self._callees = {}
+
     def outcome(self, how: int, expression: int) -> Outcome:
+        """Leaves its marks, and no others, in the memo."""
+        self.resolver.memo.marks = NO_MARKS
         expressions = self.resolver.facts[self.path].expressions
         node = expressions[expression]
         targets: list[Target] = []
@@ -124,35 +144,57 @@ class Uses:
 
     def _call(self, targets: list[Target], call: f.Call, expression: int) -> bool:
         resolver = self.resolver
+        if (callee := self._callees.get(call.callee)) is None:
+            callee = self._callee(targets, call)
+        else:
+            targets += callee.targets
+            resolver.memo.marks = callee.marks
+        passes = callee.functions and call.arguments and max(call.arguments) > f.NOTHING
+        for function, definition, is_checked in callee.functions:
+            if definition.decorators or definition.flags & f.SIGNATURE:
+                self.indirect.called(expression, function)
+            if passes:
+                self._pass_arguments(function, call, expression)
+            if is_checked and self._is_misfit(function, definition, call):
+                self.misfits.add((expression, resolver.scope_id(function)))
+        if callee.is_only_variable:
+            self.through_variables.add(expression)
+        return callee.is_resolved
+
+    def _callee(self, targets: list[Target], call: f.Call) -> _Callee:
+        """Adds its targets. Unless the arguments had a say, the file's other calls reuse it."""
+        resolver, calls = self.resolver, self.resolver.calls
         named = resolver.evaluate(self.path, call.callee)
         if len(named) == 1 and named[0].kind >= v.OPAQUE:
-            return named[0].kind == v.OPAQUE
-        callees = resolver.calls.decide(self.path, resolver.concrete(named), call)
+            outside = _Callee((), [], named[0].kind == v.OPAQUE, False, resolver.memo.marks)
+            return self._callees.setdefault(call.callee, outside)
+        options = resolver.concrete(named)
+        has_choice = calls.has_choice(options)
+        callees = calls.decide(self.path, options, call) if has_choice else options
+        functions = []
         for callee in callees:
             if callee.kind in (v.CLASS, v.OWN_CLASS):
                 self._add(targets, "calls", callee)
-            for function in resolver.calls.decide(self.path, resolver.calls.runs(callee), call):
+            if calls.has_choice(runs := calls.runs(callee)):
+                has_choice, runs = True, calls.decide(self.path, runs, call)
+            for function in runs:
                 if function.kind == v.FUNCTION:
                     self._add(targets, "calls", function)
                     definition = resolver.read(function.file, function.index)
-                    if definition.decorators or definition.flags & f.SIGNATURE:
-                        self.indirect.called(expression, function)
-                    if call.arguments and max(call.arguments) > f.NOTHING:
-                        self._pass_arguments(function, call, expression)
-                    if named == (callee,) and self._is_misfit(function, call):
-                        self.misfits.add((expression, resolver.scope_id(function)))
-        if not targets:
-            self.through_variables.add(expression)
+                    is_checked = self._checks_arguments and named == (callee,)
+                    functions.append((function, definition, is_checked))
+        is_only_variable = not targets
         # Whoever asks who calls `const string = Text.create` wants these calls too.
         for value in named:
             if value.kind == v.VARIABLE:
                 self._add(targets, "calls", value)
-        return bool(targets) or (bool(callees) and v.UNKNOWN not in callees)
+        is_resolved = bool(targets) or (bool(callees) and v.UNKNOWN not in callees)
+        found = _Callee((*targets,), functions, is_resolved, is_only_variable, resolver.memo.marks)
+        if not has_choice:
+            self._callees[call.callee] = found
+        return found
 
-    def _is_misfit(self, function: Value, call: f.Call) -> bool:
-        if not self._checks_arguments:
-            return False
-        definition = self.resolver.read(function.file, function.index)
+    def _is_misfit(self, function: Value, definition: f.Definition, call: f.Call) -> bool:
         if definition.decorators or definition.overloads or definition.flags & f.STUB:
             return False  # what is called may have other parameters
         if not self.resolver.calls.fits(function, call):
@@ -173,8 +215,10 @@ class Uses:
             node = facts.expressions[argument]
             if argument <= f.NOTHING or type(node) is f.String:
                 continue
-            declared = resolver.types.declared_type(function.file, definition.parameters[position])
-            if declared and resolver.types.is_telling(declared):
+            parameter, types = definition.parameters[position], resolver.types
+            if parameter.declared and types.is_telling(
+                types.declared_type(function.file, parameter)
+            ):
                 continue
             given = resolver.evaluate(path, argument)
             if type(node) is f.Ref and given[0].kind == v.VARIABLE:

@@ -1,7 +1,6 @@
 """What an expression may evaluate to."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Final
 
 from msgspec import Struct
@@ -69,11 +68,10 @@ ONLY_UNKNOWN: Final[Values] = (UNKNOWN,)
 
 
 def union(groups: Iterable[Values]) -> Values:
-    if type(groups) is list and len(groups) == 1 and len(groups[0]) < 2:
-        only: Values = groups[0]
-        return only
-    found = tuple(chain.from_iterable(groups))
-    return found if len(found) < 2 else tuple(dict.fromkeys(found))[:MAX_VALUES]
+    found: list[Value] = []
+    for group in groups:
+        found += group
+    return tuple(found) if len(found) < 2 else tuple(dict.fromkeys(found))[:MAX_VALUES]
 
 
 def is_known(values: Values) -> bool:

@@ -76,7 +76,6 @@ class SqliteStore:
         try:
             with explained(self.folder), closing(_connect(path, "rwc")) as connection:
                 connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = OFF")
-                connection.execute("PRAGMA threads = 2")  # to sort for an index
                 if start:
                     start._copy_into(connection)
                 connection.execute("BEGIN")

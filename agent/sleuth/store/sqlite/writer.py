@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from sleuth import graph
-from sleuth.graph import Edge, ExternalUse, Import, Site
 from sleuth.store.documents import Document, documents
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.sqlite.memory import Memory
-from sleuth.store.sqlite.rows import FileRows, checksum, decode_scope
-from sleuth.store.sqlite.schema import FILE_INDEXES, LINK_INDEXES, node, rows_of
+from sleuth.store.sqlite.rows import FileRows, LinkRows, checksum, decode_scope
+from sleuth.store.sqlite.schema import FILE_INDEXES, LINK_INDEXES, rows_of
 
 _ROWS_PER_INSERT = 24
+_WIDTHS = {"scopes": 7, "edges": 10, "sites": 4, "externals": 4, "imports": 3, "entries": 1}
+"""How many columns a table has besides `row`."""
 
 
 class Entry(NamedTuple):
@@ -42,7 +42,6 @@ class Writer:
     def __init__(self, connection: sqlite3.Connection, *, is_new: bool = False) -> None:
         """A new database gets each index once its table is full, which is faster."""
         self._db = connection
-        self._node = cache(node)
         self._is_new = is_new
         self._changed = False
         self._counts = {"files": 0, "scopes": 0, "edges": 0}
@@ -78,7 +77,7 @@ class Writer:
         values = (number, rows.file.path, msgpack.encode(rows.file), rows.documents_checksum)
         number = self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?)", values).lastrowid or 0
         self._db.execute("INSERT INTO texts VALUES (?, ?)", (number, rows.text))
-        self._insert("scopes", number, rows.scopes)
+        self._insert("scopes", number, [*chain(*rows.scopes)])
         self._tell_search("NULL", number, rows.documents)
         self._counts["files"] += 1
         self._counts["scopes"] += len(rows.scopes)
@@ -93,51 +92,29 @@ class Writer:
         self._drop_contents(number)
         return True
 
-    def put_links(
-        self,
-        path: str,
-        edges: Sequence[Edge],
-        sites: Sequence[Site],
-        imports: Sequence[Import],
-        externals: Sequence[ExternalUse] = (),
-        entries: Sequence[graph.Entry] = (),
-    ) -> None:
+    def put_links(self, rows: LinkRows) -> None:
         """Replace all that starts in a stored file."""
-        of = self._node
         with self._lock:
-            if (number := self._number(path)) is None:
+            if (number := self._number(rows.file)) is None:
                 return
             self._changed = True
             if not self._is_new:
                 self._drop_links(number)
-            self._put_edges(number, edges)
-            for table, uses in (("sites", sites), ("externals", externals)):
-                self._insert(table, number, [(u.kind, of(u.source), u.name, u.line) for u in uses])
-            self._insert("imports", number, [(i.module, i.line, i.origin) for i in imports])
-            self._insert("entries", number, [(msgpack.encode(entry),) for entry in entries])
+            self._put_edges(number, rows.edges)
+            self._insert("sites", number, rows.sites)
+            self._insert("externals", number, rows.externals)
+            self._insert("imports", number, rows.imports)
+            self._insert("entries", number, rows.entries)
 
-    def _put_edges(self, number: int, edges: Sequence[Edge]) -> None:
-        sql = "SELECT id FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
-        tests = {found for (found,) in self._db.execute(sql, rows_of(number))}
-        of = self._node
-        # Only an int, a float or a str is bound directly. A bool or None costs five times as much.
-        rows = [
-            (
-                e.kind,
-                of(e.source),
-                of(e.target),
-                e.line,
-                e.certainty,
-                e.rule,
-                1 if e.fits else 0,
-                e.passed_by,
-                "\0".join(e.receivers),
-                1 if e.source in tests else 0,
-            )
-            for e in edges
-        ]
-        self._insert("edges", number, rows)
-        self._counts["edges"] += len(edges)
+    def _put_edges(self, number: int, values: list[int | str]) -> None:
+        """The second column is the source, and the last says whether that is a test."""
+        width = _WIDTHS["edges"]
+        sql = "SELECT node FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
+        if tests := {found for (found,) in self._db.execute(sql, rows_of(number))}:
+            values = values.copy()
+            values[width - 1 :: width] = [1 if node in tests else 0 for node in values[1::width]]
+        self._insert("edges", number, values)
+        self._counts["edges"] += len(values) // width
 
     def catch_up(self) -> None:
         """Does now the work that `finish` would, for the files and the memory so far."""
@@ -158,13 +135,12 @@ class Writer:
         row = self._db.execute("SELECT number FROM files WHERE path = ?", (path,)).fetchone()
         return row[0] if row else None
 
-    def _insert(self, table: str, number: int, rows: Sequence[tuple[object, ...]]) -> None:
+    def _insert(self, table: str, number: int, values: Sequence[object]) -> None:
         """Many rows to a statement is a third faster. `OR FAIL` spares each its savepoint."""
-        first = rows_of(number)[0]
-        for start in range(0, len(rows), _ROWS_PER_INSERT):
-            some = rows[start : start + _ROWS_PER_INSERT]
-            sql = _insertion(table, len(some[0]), len(some))
-            self._db.execute(sql, [first + start, *chain(*some)])
+        first, width = rows_of(number)[0], _WIDTHS[table]
+        for start in range(0, len(values) // width, _ROWS_PER_INSERT):
+            some = values[start * width : (start + _ROWS_PER_INSERT) * width]
+            self._db.execute(_insertion(table, len(some) // width), [first + start, *some])
 
     def _delete(self, table: str, number: int) -> int:
         sql = f"DELETE FROM {table} WHERE row BETWEEN ? AND ?"
@@ -205,7 +181,7 @@ class Writer:
 
 
 @cache
-def _insertion(table: str, width: int, height: int) -> str:
+def _insertion(table: str, height: int) -> str:
     """Its first parameter is the number of its first row."""
-    rows = (f"(?1 + {offset}{', ?' * width})" for offset in range(height))
+    rows = (f"(?1 + {offset}{', ?' * _WIDTHS[table]})" for offset in range(height))
     return f"INSERT OR FAIL INTO {table} VALUES {', '.join(rows)}"

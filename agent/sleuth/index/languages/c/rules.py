@@ -73,6 +73,8 @@ class CNames(GlobalNames):
 
 
 class CCalls(Calls):
+    judges_lone_functions = True
+
     def fitting(self, group: list[Value], call: f.Call) -> Values:
         """Only a prototype has the default arguments, so it fits where its definition may not."""
         chosen = super().fitting(group, call)

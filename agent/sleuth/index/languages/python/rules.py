@@ -24,6 +24,10 @@ def _special(part: Part, cls: Value, name: str) -> Values:
 
 
 class PythonClasses(Classes):
+    def declared_in(self, cls: Value, name: str) -> Values:
+        """A class has one body."""
+        return self.own(cls.file, cls.index, name)
+
     def class_member(self, of: Value, name: str) -> Values:
         if name == f.CLASS_OF:
             return (Value(v.CLASS if of.kind == v.EXACT else v.OWN_CLASS, of.file, of.index),)

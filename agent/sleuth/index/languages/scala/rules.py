@@ -29,6 +29,8 @@ class ScalaClasses(Classes):
 
 
 class ScalaCalls(OverloadedCalls):
+    judges_lone_functions = True
+
     def _applies(self, callee: Value) -> Values:
         found = self.member(callee, "apply") if callee.kind in v.CLASS_LIKE else ()
         return tuple(function for function in found if function.kind == v.FUNCTION)

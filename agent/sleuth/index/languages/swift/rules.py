@@ -34,6 +34,8 @@ class SwiftNames(GlobalNames):
 
 
 class SwiftCalls(OverloadedCalls):
+    judges_lone_functions = True
+
     def decide(self, file: str, functions: Values, call: f.Call) -> Values:
         """A function with other labels is not the one that is called, even if it has no rival."""
         chosen = super().decide(file, functions, call)
