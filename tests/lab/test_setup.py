@@ -26,6 +26,11 @@ CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
             "python:3.13",
             f"{PIP} -e '.[tests]' pytest",
         ),
+        (
+            {"requirements.txt": "a==1 --hash=sha256:00", "setup.py": ""},
+            "python:3.13",
+            f"{PIP} -r requirements.txt && {PIP} -e . pytest",
+        ),
         ({"requirements/dev.txt": ""}, "python:3.13", f"{PIP} -r requirements/dev.txt pytest"),
         (
             {"pyproject.toml": "", "uv.lock": "", "package.json": "{}"},

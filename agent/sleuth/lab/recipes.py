@@ -117,14 +117,18 @@ def _python(project: _Project) -> str:
     if "uv.lock" in project:
         return "python3 -m pip install uv && python3 -m uv sync --frozen"
     values = project.parse("pyproject.toml", tomllib.loads) if "pyproject.toml" in project else {}
-    wanted = []
+    hashed, wanted = [], []
     for path in sorted(filter(_REQUIREMENTS.fullmatch, project.paths)):
-        wanted += ["-r", path]
+        if project.parse(path, lambda text: {"hashes": "--hash" in text})["hashes"]:
+            hashed.append(["-r", path])  # beside anything without a hash, pip refuses them
+        else:
+            wanted += ["-r", path]
     if "setup.py" in project or values.keys() & {"project", "build-system"}:
         extras = _table(values, "project", "optional-dependencies")
         extra = next((f"[{name}]" for name in _FOR_TESTS if name in extras), "")
         wanted += ["-e", f".{extra}"]  # editable, so that a run imports the question's copy
-    return shlex.join(["python3", "-m", "pip", "install", *wanted, "pytest"])
+    installs = [*hashed, [*wanted, "pytest"]]
+    return " && ".join(shlex.join(["python3", "-m", "pip", "install", *each]) for each in installs)
 
 
 def _node(project: _Project) -> str:
