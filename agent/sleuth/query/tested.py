@@ -42,9 +42,9 @@ def tests_reaching(
     )
     if graph.is_cut:
         notes.cut("The walk was cut at the host's limit, so there may be more.")
-    if not unlikely and (graph.has_more or reaching != wanted):
+    elif not unlikely and (graph.has_more or reaching != wanted):
         notes.append(
-            "Tests that would need more branches or guesses to get there are left out; "
+            "Any tests that would need more branches or guesses to get there are left out; "
             "unlikely=True lists them."
         )
     if graph.walk.is_sampled:

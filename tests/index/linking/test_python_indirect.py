@@ -235,3 +235,33 @@ def test_building_an_object_runs_new_too():
     """
     expected = {"a.py::Word", "a.py::Word.__init__", "a.py::Base.__new__"}
     assert Project({"a.py": code}).targets("a.py::go") == expected
+
+
+def test_truth_and_assigning_operators_run_special_methods():
+    expected = {
+        "if flag: pass": "Flag.__bool__",
+        "if other and bag: pass": "Bag.__len__",
+        "while not flag: pass": "Flag.__bool__",
+        "return bag or other": "Bag.__len__",
+        "return 1 if flag else bag": "Flag.__bool__",
+        "bag += other": "Bag.__iadd__",
+        "flag |= other": "Flag.__or__",
+        "return other or bag": None,
+        "if flag is None: pass": None,
+    }
+    code = """
+class Flag:
+    def __bool__(self): ...
+    def __len__(self): ...
+    def __or__(self, other): ...
+class Bag:
+    def __len__(self): ...
+    def __add__(self, other): ...
+    def __iadd__(self, other): ...
+"""
+    for number, statement in enumerate(expected):
+        code += f"def f{number}(flag: Flag, bag: Bag, other):\n    {statement}\n"
+    project = Project({"a.py": code})
+    for number, (statement, method) in enumerate(expected.items()):
+        wanted = {f"a.py::{method}"} if method else set()
+        assert project.targets(f"a.py::f{number}") == wanted, statement

@@ -32,7 +32,7 @@ _OPERATORS = {
 }  # fmt: skip
 _CALLED_BY_BUILTIN = {
     "len": "len", "str": "str", "repr": "repr", "bool": "bool", "hash": "hash", "int": "int",
-    "next": "next", "reversed": "reversed",
+    "bytes": "bytes", "next": "next", "reversed": "reversed",
     **dict.fromkeys(("iter", "list", "tuple", "set", "sorted", "enumerate"), "iter"),
 }  # fmt: skip
 _GENERIC_CLASS = re.compile(r"(?:\w+\.)*_?[A-Z]\w*[a-z]\w*\[\s*(?:\w+\.)*_?[A-Z]")
@@ -191,10 +191,35 @@ class Expressions(Annotations):
         return self.either([self.visit(part) for part in parts(node)])
 
     def on_boolean_operator(self, node: Node) -> int:
-        return self.either((self.field(node, "left"), self.field(node, "right")))
+        left = self.tested(node.child_by_field_name("left"))
+        return self.either((left, self.field(node, "right")))
+
+    def on_not_operator(self, node: Node) -> None:
+        self.tested(node.child_by_field_name("argument"))
+
+    def tested(self, node: Node | None) -> int:
+        """Like `visit`, where the truth of the value is asked for."""
+        if node is None:
+            return f.UNKNOWN
+        kind = node.type
+        if kind == "boolean_operator":
+            return self.nested(Expressions._tested_operands, node)
+        value = self.visit(node)
+        if value > f.NOTHING and kind in ("identifier", "attribute"):
+            self.special(value, "bool", [], node)
+        return value
+
+    def _tested_operands(self, node: Node) -> int:
+        return self.either([self.tested(part) for part in parts(node)])
+
+    def operate(self, target: int, operator: str, operand: int, node: Node) -> None:
+        """The special method behind `+=` and its like."""
+        if method := _OPERATORS.get(operator.removesuffix("=")):
+            self.special(target, f"i{method}", [operand], node)
 
     def on_conditional_expression(self, node: Node) -> int:
-        return self.either([self.visit(part) for part in parts(node)][::2])
+        reads = (self.visit, self.tested, self.visit)
+        return self.either([read(p) for read, p in zip(reads, parts(node), strict=False)][::2])
 
     def on_await(self, node: Node) -> int:
         return self.unwrap(self.on_parenthesized_expression(node))

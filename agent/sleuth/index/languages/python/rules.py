@@ -15,6 +15,11 @@ from sleuth.index.linking.values import Value, Values, union
 _OURS = "::"
 """Stands in the id of every type that the repository defines."""
 _MAX_NESTING = 4
+_IN_PLACE = "add sub mul truediv floordiv mod or and xor matmul lshift rshift pow"
+_STAND_INS = {"__ne__": "__eq__", "__bool__": "__len__", "__str__": "__repr__"} | {
+    f"__i{operator}__": f"__{operator}__" for operator in _IN_PLACE.split()
+}
+"""What Python runs for a special method that a class lacks."""
 
 
 def _special(part: Part, cls: Value, name: str) -> Values:
@@ -38,8 +43,8 @@ class PythonClasses(Classes):
             return self._intercepting(found[0], of) or found
         if found and found[0].kind == v.FUNCTION and self._is_property(method := found[0]):
             return (Value(v.VARIABLE, method.file, method.index, method.held), *found[1:])
-        if name == "__ne__" and not found:
-            return self.member(of, "__eq__")  # which `object` negates
+        if not found and name in _STAND_INS:
+            return self.member(of, _STAND_INS[name])
         return found
 
     def _is_property(self, method: Value) -> bool:

@@ -83,7 +83,9 @@ class Statements(Expressions):
     def on_augmented_assignment(self, node: Node) -> None:
         left = node.child_by_field_name("left")
         before, added = self.visit(left), self.field(node, "right")
-        if left is None or left.type != "identifier" or self.field_text(node, "operator") != "+=":
+        operator = self.field_text(node, "operator")
+        self.operate(before, operator, added, node)
+        if left is None or left.type != "identifier" or operator != "+=":
             return
         name = self.text(left)
         if (variable := self.variable(self.current, name)) is not None:
@@ -191,7 +193,7 @@ class Statements(Expressions):
 
     def on_if_statement(self, node: Node) -> None:
         condition = node.child_by_field_name("condition")
-        self.visit(condition)
+        self.tested(condition)
         if self.current == 0 and _IS_MAIN.fullmatch(self.text(condition)):
             self.add_member(0, f.MAIN, f.EXTERNAL)
         if narrowed := self._narrowed(condition):
@@ -201,6 +203,11 @@ class Statements(Expressions):
         self.visit_all(node.children_by_field_name("alternative"))
 
     on_elif_clause = on_if_statement
+
+    def on_while_statement(self, node: Node) -> None:
+        self.tested(node.child_by_field_name("condition"))
+        self.field(node, "body")
+        self.field(node, "alternative")
 
     def on_else_clause(self, node: Node) -> None:
         """What it assigns to a name does not hide the `def` of that name in another branch."""
