@@ -111,3 +111,11 @@ def test_grep_names_the_listed_file_that_is_missing_and_searches_the_rest(tmp_pa
     receipt = look_up(host, "grep", pattern="needle", file=["a.py", "MANIFEST.in"])
     assert [hit.file for hit in receipt.rows] == ["a.py"]
     assert "MANIFEST.in" in str(receipt.notes)
+
+
+def test_a_folder_is_not_hidden_by_a_script_of_its_name(tmp_path, open_host):
+    files = {"kitty/a.py": "needle = 1\n", "ssh/kitty": "#!/bin/sh\necho needle\n"}
+    host = open_host(write(tmp_path / "r", files))
+    for wanted, found in (("kitty", "kitty/a.py"), ("ssh/kitty", "ssh/kitty")):
+        receipt = look_up(host, "grep", pattern="needle", file=wanted)
+        assert [hit.file for hit in receipt.rows] == [found]

@@ -170,18 +170,20 @@ class Corpus:
         return [path for path in paths if ":" not in path] or exact or paths
 
     def paths(self, wanted: str | None) -> list[str]:
-        """The files meant by a path, the end of one, a folder or a glob."""
+        """The files meant by a path, a folder from the root, the end of either, or a glob."""
         if wanted is None or wanted in (".", "./"):
             return list(self.files)
-        if named := self.paths_ending(wanted):
-            return named
+        if wanted in self.files:
+            return [wanted]
         label, rest = self.trees.split(wanted)
         splits = ((path, *self.trees.split(path)) for path in self.files)
         plain = {path: own for path, its_label, own in splits if label in ("", its_label)}
         folder = f"/{rest.removeprefix('./').strip('/')}/"
-        return [
-            path for path, own in plain.items() if not rest or f"/{own}".startswith(folder)
-        ] or [path for path, own in plain.items() if folder in f"/{own}" or glob_matches(own, rest)]
+        return (
+            [path for path, own in plain.items() if not rest or f"/{own}".startswith(folder)]
+            or self.paths_ending(wanted)
+            or [p for p, own in plain.items() if folder in f"/{own}" or glob_matches(own, rest)]
+        )
 
     def one_path(self, wanted: str) -> str:
         paths = self.paths_ending(wanted)
