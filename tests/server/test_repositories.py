@@ -74,7 +74,7 @@ async def test_it_recovers_from_a_lost_folder_index_and_indexer(hosted, repo, tm
     shutil.copytree(tmp_path / "away", repo)
     assert await text_of(hosted, "shop/tax.py") == before
 
-    shutil.rmtree(hosted.settings.home / "indexes")
+    (hosted.settings.home / "indexes").rename(tmp_path / "lost")  # a refresh may be writing
     assert await text_of(hosted, "shop/tax.py") == before
 
     (indexer,) = helpers("sleuth.server.indexer")
