@@ -20,11 +20,8 @@ from pydantic import (
 from sleuth import jsonc
 from sleuth.errors import SleuthError, UsageError, did_you_mean
 from sleuth.index_settings import DEFAULT_TENANT, IndexSettings
-from sleuth.settings_sources import MAX_SETTINGS_BYTES as MAX_SETTINGS_BYTES
-from sleuth.settings_sources import SETTINGS_VERSION as SETTINGS_VERSION
 from sleuth.settings_sources import Sources, read_sources
 from sleuth.settings_sources import default_home as default_home
-from sleuth.settings_sources import read_settings_file as read_settings_file
 
 _CREDENTIALS = re.compile(r"\s*([\w+]+://)?([^:]*)(?::(.*))?@([^@]*)", re.DOTALL)
 _STORE_URL = re.compile(

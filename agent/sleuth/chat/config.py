@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from sleuth.chat.agents import PROFILES, Agents, Config
 from sleuth.errors import SleuthError, UsageError, did_you_mean
-from sleuth.settings import SETTINGS_VERSION, read_settings_file
+from sleuth.settings_sources import SETTINGS_VERSION, read_settings_file
 from sleuth.state.configs import Configs
 
 LOCK_SECONDS = 30

@@ -48,13 +48,16 @@ class _Project:
     def __contains__(self, path: str) -> bool:
         return path in self.paths
 
-    def parse(self, path: str, loads: Callable[[str], Any]) -> dict[str, Any]:
+    def read(self, path: str, loads: Callable[[str], Any] = str) -> Any:
         try:
-            values = loads(decode(read_bytes(str(self.root / path), 1_000_000)))
+            return loads(decode(read_bytes(str(self.root / path), 1_000_000)))
         except (OSError, UnreadableError, ValueError, RecursionError) as error:
             raise LabError(
                 f"Cannot read {path}: {error}. Mend it, or give --image and --command."
             ) from None
+
+    def parse(self, path: str, loads: Callable[[str], Any]) -> dict[str, Any]:
+        values = self.read(path, loads)
         return values if isinstance(values, dict) else {}
 
 
@@ -119,7 +122,7 @@ def _python(project: _Project) -> str:
     values = project.parse("pyproject.toml", tomllib.loads) if "pyproject.toml" in project else {}
     hashed, wanted = [], []
     for path in sorted(filter(_REQUIREMENTS.fullmatch, project.paths)):
-        if project.parse(path, lambda text: {"hashes": "--hash" in text})["hashes"]:
+        if "--hash" in project.read(path):
             hashed.append(["-r", path])  # beside anything without a hash, pip refuses them
         else:
             wanted += ["-r", path]
