@@ -1,4 +1,4 @@
-# Aggregate: let the program filter and count.
+# Aggregate: filter and count.
 routes = rag.scope().where(decorators={"contains": "route"})
 show(routes.exclude(decorators={"contains": "login_required"}), source=False)
 per_file = {}

@@ -17,6 +17,7 @@ ANSWER = f"{COMPLETE}<answer>{CLAIM}</answer>"
 
 def rulings(text, rule=lambda claim: "supported"):
     claims = re.findall(r'<claim id="(\d+)"[^\n]*?">(.*?)</claim>', text, re.DOTALL)
+    claims += re.findall(r'<cl(\d+)(?: [^\n]*?")?>(.*?)</cl>', text, re.DOTALL)
     return json.dumps({"claims": [{"id": int(n), "status": rule(claim)} for n, claim in claims]})
 
 

@@ -34,7 +34,8 @@ async def answer_with_shell(
     question: str, repository: str, model: Model, lab: Lab, max_tokens: int, emit: Emit
 ) -> Result:
     system = render_prompt("baseline_shell", repository=repository, rounds=MAX_ROUNDS)
-    messages = [Message("user", f"<question>{as_data(question)}</question>")]
+    asked = f"<question>{as_data(question)}</question>\n\n{as_data(await lab.describe())}"
+    messages = [Message("user", asked)]
     result = Result(question=question, model=model.name)
     reply_tokens = min(BROAD.reply, model.context_tokens // 6, max_tokens // 6)
 

@@ -31,7 +31,7 @@ class Limits(NamedTuple):
     def of(cls, context_tokens: int) -> "Limits":
         if context_tokens < SMALL_WINDOW:
             return cls(6_000, 24, 200)
-        return cls(min(context_tokens, 120_000), 100, min(context_tokens // 4, 20_000))
+        return cls(min(context_tokens, 120_000), 150, min(context_tokens // 4, 20_000))
 
 
 class Source(NamedTuple):

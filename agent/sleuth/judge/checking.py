@@ -19,6 +19,7 @@ from sleuth.resources import render_prompt
 
 _TOKENS_A_CLAIM = 45
 _DOUBT_CONTEXT_CHARS = 400
+_FEW_CLAIMS, _FEW_CONTEXT_CHARS = 5, 1_500
 _LISTS = {
     "supported": {"status": "supported"},
     "follows": {"status": "supported", "cite": ""},
@@ -88,9 +89,12 @@ def request_for(
     end = batch.checks[-1].statement.end
     if all(check.doubt for check in batch.checks):  # their other parts are settled
         context_chars = min(context_chars, _DOUBT_CONTEXT_CHARS)
+    elif len(batch.checks) <= _FEW_CLAIMS:  # as after a repair, when the rest has been judged
+        context_chars = min(context_chars, _FEW_CONTEXT_CHARS)
     content = render_prompt(
         "judge_claims",
         question="" if batch.transcript else text.question,
+        shared=batch.transcript is not None,
         sources=list(batch.sources(corpus)),
         entries=list(_entries(batch, text, context_chars)),
         after=clip(without_citations(text.answer[end:], text.references, end), context_chars),

@@ -29,6 +29,8 @@ class Record(BaseModel):
     command: str
     manifests: dict[str, str]
     """The digest of each, as it was then."""
+    programs: list[str] = []
+    """Those that the set-up built, and the well-known ones that the image has."""
 
 
 def image_name(repository: Repository) -> str:

@@ -6,6 +6,8 @@ what it built in the working tree aside, and keeps its caches in a home folder o
 
 _STORE = "/opt/sleuth"
 _HOME = "/tmp/home"
+BUILT = f"{_STORE}/built"
+"""The files that the install command added to the working tree."""
 
 INSTALLING = {
     "HOME": f"{_STORE}/home",
@@ -38,8 +40,8 @@ OFFLINE = {
 PREPARE = f"mkdir -p /work {_STORE}/home /tmp && chmod 1777 /tmp"
 
 KEEP = f"""
-cd /work && xargs -0 -r rm -f -- && cd / && rm -rf {_STORE}/built && mv /work {_STORE}/built &&
-{{ find {_STORE}/built -mindepth 1 -depth -type d -empty -delete 2>/dev/null; true; }} &&
+cd /work && xargs -0 -r rm -f -- && cd / && rm -rf {BUILT} && mv /work {BUILT} &&
+{{ find {BUILT} -mindepth 1 -depth -type d -empty -delete 2>/dev/null; true; }} &&
 rm -rf /tmp/* && chmod -R a+rX {_STORE}
 """
 """Ends a set-up. Its input lists the source files, of which each question brings its own copy."""
@@ -48,7 +50,7 @@ rm -rf /tmp/* && chmod -R a+rX {_STORE}
 RESTORE = f"""
 set -e
 mkdir -p {_HOME}
-if [ -d {_STORE}/built ]; then cp -a {_STORE}/built/. /work; fi
+if [ -d {BUILT} ]; then cp -a {BUILT}/. /work; fi
 if [ -d {_STORE}/home ]; then cp -Rs {_STORE}/home/. {_HOME}; fi
 if [ -d {_HOME}/.cache/go-build ]; then
     rm -f {_HOME}/.cache/go-build/trim.txt

@@ -57,6 +57,9 @@ class _LazyLab:
             return str(error)
         return None
 
+    async def describe(self) -> str:
+        return (await self._open()).description
+
     async def close(self) -> None:
         self._closed = True
         if self._session:

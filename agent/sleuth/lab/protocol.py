@@ -52,6 +52,9 @@ class Lab(Protocol):
     async def check(self) -> str | None:
         """Why nothing can be run, if the engine or the image is missing. Starts no container."""
 
+    async def describe(self) -> str:
+        """What it holds and lacks, for a model. Starts no container."""
+
     async def close(self) -> None: ...
 
 

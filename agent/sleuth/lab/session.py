@@ -22,6 +22,7 @@ from sleuth.lab.container import (
     connect,
     image_config,
 )
+from sleuth.lab.contents import describe
 from sleuth.lab.images import read_record, some_of, staleness
 from sleuth.lab.layout import OFFLINE, RESTORE
 from sleuth.lab.protocol import MAX_SECONDS, LabError, LabRun
@@ -61,6 +62,8 @@ class _State:
 
 class Session:
     def __init__(self, repository: Repository, settings: Settings) -> None:
+        self.description = ""
+        """What a model is told of the lab, once it is prepared."""
         self._repository = repository
         self._settings = settings
         self._api: docker.APIClient | None = None
@@ -79,7 +82,7 @@ class Session:
         with self._preparing:
             if self._image:
                 return self._stale
-            image = self._settings.lab_image
+            image, record = self._settings.lab_image, None
             if not image:
                 record = read_record(self._repository, self._settings)
                 if record is None:
@@ -95,6 +98,7 @@ class Session:
             if config is None:
                 cure = "Pull it" if self._settings.lab_image else "Run `sleuth lab setup` again"
                 raise LabError(f"Docker does not have the lab image {image}. {cure}.")
+            self.description = describe(record, self._settings)
             self._image, self._volumes = image, list(config.get("Volumes") or ())
             return self._stale
 

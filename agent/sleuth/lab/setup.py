@@ -14,6 +14,7 @@ from docker.errors import ImageNotFound
 
 from sleuth.index.repository import Repository
 from sleuth.lab.container import ROOT, WORK, Container, ScriptError, connect, image_config
+from sleuth.lab.contents import find_programs
 from sleuth.lab.images import Record, image_name, manifest_digests, record_path, write_record
 from sleuth.lab.layout import INSTALLING, KEEP, PREPARE, lasting_environment
 from sleuth.lab.network import NetworkSettings, network_settings
@@ -61,6 +62,7 @@ def build(
             _start(container, base, mode, plan)
             container.unpack(archive, WORK)
             _install(container, plan, tree, network, lasting, show)
+            programs = find_programs(container, lasting["PATH"], repository.name)
             changes = [f"ENV {name}={json.dumps(value)}" for name, value in lasting.items()]
             show("Saving the image.\n")
             name, _, tag = image.partition(":")
@@ -73,7 +75,9 @@ def build(
         for old in earlier:
             with contextlib.suppress(*ENGINE_ERRORS):  # a question may be using it
                 api.remove_image(old)
-    record = Record(image=image, base=plan.base, command=plan.command, manifests=manifests)
+    record = Record(
+        image=image, base=plan.base, command=plan.command, manifests=manifests, programs=programs
+    )
     write_record(repository, settings, record)
     return record
 

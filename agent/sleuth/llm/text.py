@@ -7,7 +7,7 @@ from contextlib import aclosing
 from sleuth.llm.protocol import Model, Reply, Request
 
 _TAG = re.compile(
-    r"<(?=\s*/?\s*(?:results|question|code|answer|ask|analysis|think|source|claim)\b[^<>\n]{0,200}>)",
+    r"<(?=\s*/?\s*(?:results|question|code|answer|ask|analysis|think|source|claim|cl\d*)\b[^<>\n]{0,200}>)",
     re.IGNORECASE,
 )
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)

@@ -87,7 +87,7 @@ class Research:
         effort = background.effort(question)
         self._max_rounds, tokens = limits(settings, effort)
         self._budget = budget or Budget(tokens, model.context_tokens, background.spent, effort)
-        self._has_lab = False
+        self._lab_description = ""
         self._dialogue = Dialogue(model, self._budget, background.approach, emit)
         self._found = Findings()
         self._emit = emit
@@ -156,11 +156,11 @@ class Research:
         if lab and (trouble := await lab.check()):
             self._emit(Notice(text=f"The lab was not used. {trouble}"))
         elif lab:
-            self._has_lab = True
+            self._lab_description = await lab.describe()
             if self._role == "general" and self._budget.effort is not LOOKUP:
                 self._raise_limits()  # getting code to run takes a few tries
         may_ask = self._background.approach.ask_back and self._role == "general"
-        self._dialogue.instruct(self._role, may_ask=may_ask, lab=self._has_lab)
+        self._dialogue.instruct(self._role, may_ask=may_ask, lab=bool(self._lab_description))
 
     async def _attempt(self, draft: Draft) -> None:
         await self._research(draft)
@@ -370,6 +370,7 @@ class Research:
             languages=counts(languages(corpus), 5),
             folders=counts(folders(corpus), 10),
             results=results,
+            lab=self._lab_description,
             history=background.transcript.render(history_chars),
             changed=background.changed_files(self._host),
             recalled=background.recalled is not None,

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
@@ -25,6 +24,7 @@ from sleuth.research import events
 from sleuth.research.approach import Example
 from sleuth.research.background import Background, excerpts, shown_so_far
 from sleuth.research.budget import Budget
+from sleuth.research.cited import cited_scopes
 from sleuth.research.deep import DeepResearch
 from sleuth.research.events import Emit, Notice, Ongoing, Step
 from sleuth.research.loop import Findings, Research
@@ -330,17 +330,12 @@ class _Run:
             result.citations = self._with_staleness(draft.judgement.citations, host.corpus)
 
     def _add_evidence(self, result: Result, host: QueryHost) -> None:
-        claims = result.verdict.claims if result.verdict else ()
-        resting = Counter(label for claim in claims for label in claim.citations)
-        weights: Counter[str] = Counter()
-        for cited in result.citations:
-            if cited.verified and cited.file and cited.start_line and cited.end_line:
-                owner = host.corpus.owner(cited.file, (cited.start_line + cited.end_line) // 2)
-                host.evidence.add_scope(owner, 1.0)
-                weights[owner.id] += 1 + resting[cited.label]
+        weights = cited_scopes(result.answer or "", result.citations, host.corpus)
+        for scope in weights:
+            host.evidence.add_scope(scope, 1.0)
         # Once an answer rests on lines, the opening's guesses that it did not use are only noise.
         context = host.evidence.context(guesses=not weights)
-        context.sort(key=lambda found: (found.score, weights[found.scope.id]), reverse=True)
+        context.sort(key=lambda found: (found.score, weights.get(found.scope, 0)), reverse=True)
         result.context = [ContextScope.of(found) for found in context]
         result.regime, result.notes = host.lookups.regime, list(host.lookups.warnings)
         if (memory := self._earlier.memory) is None:
