@@ -72,8 +72,11 @@ class Classes(Part):
         return union([self.own(body.file, body.index, name) for body in bodies])
 
     def class_member(self, of: Value, name: str) -> Values:
-        found = self.ask(Classes._inherited, self, of.file, of.index, name, of.kind == v.SUPER)
-        return tuple(
+        if of.held:  # one search serves all the type arguments that a class is given
+            found = self.ask(Classes._inherited, self, of.file, of.index, name, of.kind == v.SUPER)
+        else:
+            found = self._inherited(of.file, of.index, name, of.kind == v.SUPER)
+        return found and tuple(
             [
                 Value(m.kind, m.file, m.index, (of,)) if m.kind in (v.VARIABLE, v.FUNCTION) else m
                 for m in found

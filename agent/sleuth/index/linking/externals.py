@@ -16,7 +16,7 @@ from sleuth.index.linking.values import Value, Values
 if TYPE_CHECKING:
     from sleuth.index.linking.resolver import Resolver
 
-_CHAINED = (f.Attribute, f.Call)
+_NEVER_EXTERNAL = {f.String, f.This, f.Text}
 _MAX_SURFACE_DEPTH = 6
 _MAX_FOUND = 6
 _MAX_NAME = 200
@@ -83,31 +83,34 @@ class ExternalNames(Part):
         super().__init__(resolver)
         self._ask = cast(Callable[..., Externals], self.ask)
         self.surface: dict[int, Externals] = {}
-        """As the resolver's: the members and calls in the current file, which spare the memo."""
+        """As the resolver's: the expressions of the current file, which spare the memo."""
         self._surface_depth = 0
 
     def of(self, file: str, expression: int) -> Externals:
         """The external things that an expression may be."""
         if expression <= f.NOTHING:
             return ()
-        kind = type(self.facts[file].expressions[expression])
-        if kind is f.String or kind is f.This:
-            return ()
         resolver = self.resolver
-        if kind not in _CHAINED or resolver.memo.depth or file != resolver.file:
+        on_surface = not resolver.memo.depth and file == resolver.file
+        if on_surface and (found := self.surface.get(expression)) is not None:
+            return found
+        kind = type(self.facts[file].expressions[expression])
+        if kind in _NEVER_EXTERNAL:
+            return ()
+        if not on_surface or self._surface_depth == _MAX_SURFACE_DEPTH:
             return self._ask(ExternalNames._of, self, file, expression)
-        if (found := self.surface.get(expression)) is None:
-            if self._surface_depth == _MAX_SURFACE_DEPTH:
-                return self._ask(ExternalNames._of, self, file, expression)
-            self._surface_depth += 1
-            try:
-                found = self.surface[expression] = self._of(file, expression)
-            finally:
-                self._surface_depth -= 1
+        self._surface_depth += 1
+        try:
+            found = self.surface[expression] = self._of(file, expression)
+        finally:
+            self._surface_depth -= 1
         return found
 
     def of_all(self, file: str, expressions: Iterable[int]) -> Externals:
-        return _merged([self.of(file, expression) for expression in expressions])
+        found: Externals = ()
+        for expression in expressions:
+            found += self.of(file, expression)
+        return found if len(found) < 2 else _merged([found])
 
     def _of(self, file: str, expression: int) -> Externals:
         node = self.facts[file].expressions[expression]
@@ -193,10 +196,11 @@ class ExternalNames(Part):
         outside = self.of(file, of)
         if outside and isinstance(outside[0].of, Value) and outside[0].call:
             return _members(outside, name)  # an instance of a subclass, whose making matters
-        found = [
-            self._lacking(receiver, name) for receiver in receivers if receiver.kind < v.FOLDER
-        ]
-        return _merged(found) or _members(outside, name)
+        found = []
+        for receiver in receivers:
+            if receiver.kind < v.FOLDER:
+                found.append(self._lacking(receiver, name))
+        return (found and _merged(found)) or (outside and _members(outside, name))
 
     def _lacking(self, receiver: Value, name: str) -> Externals:
         """A member that something of the repository has from outside."""

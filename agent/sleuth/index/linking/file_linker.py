@@ -14,7 +14,7 @@ from sleuth.index.linking import values as v
 from sleuth.index.linking.board import REGISTRY, Boards, Handed
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
-from sleuth.index.linking.memo import Marks, Reads, TooDeepError, underlying
+from sleuth.index.linking.memo import Marks, Read, TooDeepError
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.rule_linker import RuleLinker
 from sleuth.index.linking.uses import Outcome, Uses
@@ -62,7 +62,7 @@ class FileLinker:
         self.uses.indirect.place(uses)
         if posts := [*self._rules.first_pass(uses, plain), *self.uses.indirect.posts]:
             self.uses.posts[REGISTRY] = dict.fromkeys(posts)
-        self._keep(resolver.memo.reads)
+        self._keep(resolver.memo.take_reads())
 
     def _link_uses(self, uses: list[f.Use]) -> set[tuple[int, int]]:
         """Gives how and which expression of each use that surely stays in the repository."""
@@ -116,8 +116,9 @@ class FileLinker:
             else:
                 self._sites[finding] = None
 
-    def _keep(self, reads: Reads) -> None:
-        self.reads += pack([read for read in underlying(reads) if read[0] != self.path])
+    def _keep(self, reads: set[Read]) -> None:
+        path = self.path
+        self.reads += pack([read for read in reads if read[0] != path])
 
     def second_pass(self, boards: Boards) -> Links:
         reads = self._follow_arguments(boards) if self._open else set()
@@ -128,10 +129,9 @@ class FileLinker:
         edges += [*indirect.edges, *rules.edges]
         return Links(self.path, edges, sites, self._imports, [*rules.externals], [*rules.entries])
 
-    def _follow_arguments(self, boards: Boards) -> Reads:
+    def _follow_arguments(self, boards: Boards) -> set[Read]:
         resolver, path, passed = self.resolver, self.path, self.uses.passed
         resolver.start(path)
-        reads = resolver.memo.reads
         for post in boards.passed(path):
             index = resolver.positions[post.file][post.key]
             resolver.read(post.file, index)
@@ -168,10 +168,9 @@ class FileLinker:
                 self._add_edges(outcome, source, line, (how, expression))
                 if name and is_resolved:
                     self._sites.pop(_site(how, source, name, line), None)
-            reads |= resolver.memo.reads
         self._add_kept(kept, passers)
         self._add_enclosed(enclosed, passers)
-        return reads
+        return resolver.memo.take_reads()
 
     def _add_enclosed(self, enclosed: _Kept, passers: dict[str, set[str]]) -> None:
         """Each closure keeps one of the functions that its maker is handed, as a wrapper does."""

@@ -5,7 +5,8 @@ aspects below. Its fingerprint holds no line and no position in a table.
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from zlib import crc32
 
 from sleuth.index import facts as f
@@ -18,17 +19,17 @@ NAMES = "<names>"
 """Which members it has."""
 
 
-def digest(read: Read) -> int:
+def digests(reads: Iterable[Read]) -> Iterator[int]:
     """Two reads may share a digest, which costs a needless relink and nothing more."""
-    return crc32("\0".join(read).encode("utf-8", "replace"))
+    return map(crc32, map(str.encode, map("\0".join, reads), repeat("utf-8"), repeat("replace")))
 
 
 def pack(reads: Iterable[Read]) -> bytes:
-    return array("I", sorted(map(digest, reads))).tobytes()
+    return array("I", sorted(digests(reads))).tobytes()
 
 
-def overlaps(packed: bytes, digests: set[int]) -> bool:
-    return not digests.isdisjoint(array("I", packed))
+def overlaps(packed: bytes, changed: set[int]) -> bool:
+    return not changed.isdisjoint(array("I", packed))
 
 
 def changed_parts(path: str, old: f.Facts, new: f.Facts) -> list[Read]:

@@ -8,7 +8,10 @@ An answer points at the answers that it used, and does not copy their reads: in 
 infers much, those copies would be most of the linker's memory.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Sequence
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -27,31 +30,20 @@ CYCLE = object()
 
 
 class Answer(Struct, eq=False, gc=False):
-    values: Values
-    reads: "tuple[Read | Answer, ...]"
-    marks: Marks
+    """While its question is open, it is what a cycle comes to."""
+
+    values: Values = ()
+    marks: Marks = frozenset({CYCLE})
     """Its own, and those of all that it rests on."""
-    height: int
+    is_shared: bool = False
+    height: int = 0
+    reads: "Sequence[Read | Answer]" = ()
 
 
-Reads = set[Read | Answer]
-_UNFINISHED = Answer((), (), frozenset({CYCLE}), 0)
-
-
-def underlying(reads: Iterable[Read | Answer]) -> list[Read]:
-    """Each read that these rest on, once."""
-    found: list[Read] = []
-    seen = level = set(reads)
-    while level:
-        below: Reads = set()
-        for read in level:
-            if isinstance(read, tuple):
-                found.append(read)
-            else:
-                below.update(read.reads)
-        level = below - seen
-        seen |= level
-    return found
+Question = tuple[Any, ...]
+_FEW = 12
+"""Among so many reads, the repeats are not worth looking for."""
+_reads_of, _is_answer = attrgetter("reads"), partial(type.__instancecheck__, Answer)
 
 
 class TooDeepError(Exception):
@@ -60,10 +52,11 @@ class TooDeepError(Exception):
 
 class Memo:
     def __init__(self) -> None:
-        self.reads: Reads = set()
+        self.reads: list[Read | Answer] = []
         """What the question now being answered has read."""
-        self.shared: dict[tuple[Any, ...], Answer] = {}
-        self._private: dict[tuple[Any, ...], Answer] = {}
+        self.answers: dict[Question, Answer] = {}
+        self._private: list[tuple[Question, Answer | None]] = []
+        """The questions whose answers last until the next start, each with any that it hides."""
         self.marks = NO_MARKS
         """Those of the question now being answered."""
         self._varies: Hashable = CYCLE
@@ -72,21 +65,35 @@ class Memo:
 
     def start(self, varies: Hashable = CYCLE) -> None:
         """Begins a file. No answer with the mark `varies` is shared until the next start."""
-        self.reads = set()
+        while self._private:
+            self._restore(*self._private.pop())
         self.marks = NO_MARKS
-        self._private = {}
         self._varies = varies
+
+    def take_reads(self) -> set[Read]:
+        """All that the questions since the last call have read, or that their answers rest on."""
+        found: set[Any] = set(self.reads)
+        self.reads = []
+        answers = level = set(filter(_is_answer, found))
+        while level:
+            below = set(chain.from_iterable(map(_reads_of, level))) - found
+            found |= below
+            level = set(filter(_is_answer, below))
+            answers |= level
+        return found - answers
 
     def ask(self, *question: Any) -> Values:
         """The result of calling the first argument with the rest."""
-        answer = self._private.get(question)
+        answer = self.answers.get(question)
         if answer is None:
-            answer = self.shared.get(question)
-            if answer is None or (answer.marks and self._varies in answer.marks):
-                return self._answer(question)
-        self.reads.add(answer)
-        if answer.marks:
-            self.marks |= answer.marks
+            return self._answer(question, None)
+        if marks := answer.marks:
+            if answer.is_shared and self._varies in marks:
+                return self._answer(question, answer)
+            self.marks |= marks
+            if not answer.height:
+                return ()
+        self.reads.append(answer)
         height = answer.height + self.depth
         if height > self._deepest:
             self._deepest = height
@@ -94,35 +101,37 @@ class Memo:
             raise TooDeepError
         return answer.values
 
-    def _answer(self, question: tuple[Any, ...]) -> Values:
-        depth, deepest, outer = self.depth, self._deepest, self.reads
+    def _answer(self, question: Question, hidden: Answer | None) -> Values:
+        depth = self.depth
         if depth >= MAX_DEPTH:
             raise TooDeepError
-        private = self._private
-        private[question] = _UNFINISHED
-        reads = self.reads = set()
-        outer_marks, self.marks = self.marks, NO_MARKS
+        answer = self.answers[question] = Answer()
+        outer, outer_marks, deepest = self.reads, self.marks, self._deepest
+        outer.append(answer)
+        reads = answer.reads = self.reads = []
+        self.marks = NO_MARKS
         self.depth = self._deepest = depth + 1
-        compute: Callable[..., Values] = question[0]
         try:
-            values = compute(*question[1:])
+            values: Values = question[0](*question[1:])
         except TooDeepError:
-            outer |= reads
+            self._restore(question, hidden)
             raise
         finally:
-            del private[question]
-            self.reads = outer
-            self.depth = depth
-            marks = self.marks
+            self.depth, self.reads, marks = depth, outer, self.marks
             if outer_marks:
                 self.marks = marks | outer_marks if marks else outer_marks
-        reached = self._deepest
-        if deepest > reached:
+        answer.values, answer.marks, answer.height = values, marks, self._deepest - depth
+        answer.reads = tuple(reads if len(reads) <= _FEW else set(reads))
+        if deepest > self._deepest:
             self._deepest = deepest
-        answer = Answer(values, tuple(reads), marks, reached - depth)
-        outer.add(answer)
         if marks and (CYCLE in marks or self._varies in marks):
-            private[question] = answer
+            self._private.append((question, hidden))
         else:
-            self.shared[question] = answer
+            answer.is_shared = True
         return values
+
+    def _restore(self, question: Question, hidden: Answer | None) -> None:
+        if hidden is None:
+            self.answers.pop(question, None)
+        else:
+            self.answers[question] = hidden

@@ -88,33 +88,33 @@ class Repository:
     # For finders
 
     def has(self, path: str) -> bool:
-        self._memo.reads.add(("<file>", path))
+        self._memo.reads.append(("<file>", path))
         return path in self.paths
 
     def language(self, path: str) -> str:
         """Of a file that is parsed; otherwise empty."""
         if not self.has(path) or is_link_config(path):
             return ""
-        self._memo.reads.add(("<language>", path))
+        self._memo.reads.append(("<language>", path))
         return self.facts[path].language
 
     def has_folder(self, path: str) -> bool:
-        self._memo.reads.add(("<folder>", path))
+        self._memo.reads.append(("<folder>", path))
         return path in self._children
 
     def children(self, folder: str) -> list[str]:
         """The paths of the files and folders right inside a folder; the root is ``""``."""
-        self._memo.reads.add(("<children>", folder))
+        self._memo.reads.append(("<children>", folder))
         return sorted(self._children.get(folder, ()))
 
     def named(self, name: str) -> list[str]:
         """The paths of the files and folders, at any depth, that have this name."""
-        self._memo.reads.add(("<named>", name))
+        self._memo.reads.append(("<named>", name))
         return self._by_name.get(name, [])
 
     def config(self, path: str, parse: Callable[[str], T]) -> T | None:
         """A config file as `parse` reads it, or None if there is none."""
-        self._memo.reads.add(("<config>", path))
+        self._memo.reads.append(("<config>", path))
         if path not in self.paths or not is_link_config(path):
             return None
         if path not in self._configs:
@@ -125,7 +125,7 @@ class Repository:
     def providers(self, package: str, name: str) -> list[Provider]:
         """Who adds `name` to a package. With an empty name, all who add anything."""
         key = f"package:{package}\0{name}"
-        self._memo.reads.add(("<package>", key))
+        self._memo.reads.append(("<package>", key))
         return self._providers[key]
 
     @cached_property

@@ -61,6 +61,8 @@ class Resolver:
         self.rule_values = self.part(RuleValues)
         self._inflow: Inflow = {}
         self.file = ""
+        self.expressions: list[f.Expression] = []
+        """Those of the current file."""
         self._surface: dict[int, tuple[Values, Marks]] = {}
         """Values in the current file, each with at least the marks that it has."""
         self._surface_depth = 0
@@ -74,6 +76,7 @@ class Resolver:
     def start(self, file: str, inflow: Inflow | None = None) -> None:
         """Begins a file. Only its own uses see what is passed to its parameters."""
         self._inflow, self.file = inflow or {}, file
+        self.expressions = self.facts[file].expressions
         self._surface = {}
         self.externals.surface = {}
         if inflow:
@@ -95,7 +98,7 @@ class Resolver:
 
     def read(self, file: str, index: int, aspect: str = HEAD) -> f.Definition:
         definition = self.facts[file].definitions[index]
-        self.memo.reads.add((file, definition.key, aspect))
+        self.memo.reads.append((file, definition.key, aspect))
         return definition
 
     def symbol(self, file: str, index: int) -> Value:
@@ -117,40 +120,68 @@ class Resolver:
         """Variables and parameters are left as they are, as edges may end at them."""
         if expression <= f.NOTHING:
             return _CONSTANTS[expression]
-        on_surface = not self.memo.depth and file == self.file
-        if on_surface and (known := self._surface.get(expression)) is not None:
-            if known[1]:
-                self.memo.marks |= known[1]
-            return known[0]
-        node = self.facts[file].expressions[expression]
-        if type(node) in _IMMEDIATE:
-            if type(node) is f.Ref:
-                return (self.symbol(file, node.definition),)
-            if type(node) is f.String:
-                return self.evaluate(file, node.value)
-            kind = v.ARGUMENT if type(node) is f.Argument else v.COLLECTION
-            return (Value(kind, file, expression),)
-        if not on_surface or self._surface_depth == _MAX_SURFACE_DEPTH:
-            return self.ask(Resolver._evaluate, self, file, expression)
+        memo = self.memo
+        if memo.depth or file != self.file:
+            node = self.facts[file].expressions[expression]
+            if type(node) in _IMMEDIATE:
+                return self._immediate(file, expression, node)
+            return memo.ask(Resolver._evaluate, self, file, expression)
         # Most expressions matter to their own file alone, and so can spare the memo's cost.
-        self._surface_depth += 1
+        if (known := self._surface.get(expression)) is not None:
+            values, marks = known
+            if marks:
+                memo.marks |= marks
+            return values
+        node = self.expressions[expression]
+        if type(node) in _IMMEDIATE:
+            return self._immediate(file, expression, node)
+        depth = self._surface_depth
+        if depth == _MAX_SURFACE_DEPTH:
+            return memo.ask(Resolver._evaluate, self, file, expression)
+        self._surface_depth = depth + 1
         try:
-            values = self._evaluate(file, expression)
+            if type(node) is f.Attribute:
+                values = self._attribute(file, node)
+            else:
+                values = self._evaluate(file, expression)
         finally:
-            self._surface_depth -= 1
-        self._surface[expression] = values, self.memo.marks
+            self._surface_depth = depth
+        self._surface[expression] = values, memo.marks
         return values
 
     def evaluate_all(self, file: str, expressions: tuple[int, ...]) -> Values:
         if len(expressions) == 1:
             return self.evaluate(file, expressions[0])
-        return union([self.evaluate(file, expression) for expression in expressions])
+        groups = []
+        for expression in expressions:
+            groups.append(self.evaluate(file, expression))
+        return union(groups)
+
+    def _immediate(self, file: str, expression: int, node: f.Expression) -> Values:
+        if type(node) is f.Ref:
+            return (self.symbol(file, node.definition),)
+        if type(node) is f.String:
+            return self.evaluate(file, node.value)
+        return (Value(v.ARGUMENT if type(node) is f.Argument else v.COLLECTION, file, expression),)
+
+    def _attribute(self, file: str, node: f.Attribute) -> Values:
+        receivers = self.evaluate(file, node.of)
+        if len(receivers) != 1 or receivers[0].kind < v.FUNCTION:
+            receivers = self.concrete(receivers)
+        if len(receivers) != 1:
+            found = self.attribute(receivers, node.name)
+        elif (of := receivers[0]).kind >= v.OPAQUE:
+            return v.ONLY_EXTERNAL if of.kind == v.OPAQUE else v.ONLY_UNKNOWN
+        elif of.file == self.file and not self.memo.depth:  # as on the surface
+            found = self._member(of, node.name) or v.ONLY_UNKNOWN
+        else:
+            found = self.memo.ask(Resolver._member, self, of, node.name) or v.ONLY_UNKNOWN
+        return self.names.narrow(file, found) if len(found) > 1 else found
 
     def _evaluate(self, file: str, expression: int) -> Values:
         node = self.facts[file].expressions[expression]
         if type(node) is f.Attribute:
-            found = self.attribute(self.concrete(self.evaluate(file, node.of)), node.name)
-            return self.names.narrow(file, found) if len(found) > 1 else found
+            return self._attribute(file, node)
         if type(node) is f.Call:
             found = self.calls.call_result(file, node)
             if self.table.giving and found and found[-1].kind >= v.OPAQUE:
@@ -165,10 +196,8 @@ class Resolver:
         match node:  # slower than the tests above, so it has the rarer kinds
             case f.Either(options):
                 return self.evaluate_all(file, options)
-            case f.Item(of, how, key):
-                keys = self.concrete(self.evaluate(file, key))
-                sources = self.concrete(self.evaluate(file, of))
-                return union([self.types.items(source, how, keys) for source in sources])
+            case f.Item():
+                return self._item(file, node)
             case f.Instance():
                 return self.types.instance(file, node)
             case f.Text(text):
@@ -181,19 +210,26 @@ class Resolver:
                 return self.names.look_up(file, node)
         return (Value(v.TYPE_VARIABLE, file, expression),)
 
+    def _item(self, file: str, node: f.Item) -> Values:
+        keys = self.concrete(self.evaluate(file, node.key))
+        sources = self.concrete(self.evaluate(file, node.of))
+        return union([self.types.items(source, node.how, keys) for source in sources])
+
     def concrete(self, values: Values) -> Values:
         """Replaces variables, parameters and type parameters by what they hold."""
         if len(values) == 1:
-            value = values[0]
-            return values if value.kind >= v.FUNCTION else self.ask(Resolver._held_by, self, value)
+            if values[0].kind >= v.FUNCTION:
+                return values
+            return self.memo.ask(Resolver._held_by, self, values[0])
         if not values:
             return values
-        return union(
-            [
-                (value,) if value.kind >= v.FUNCTION else self.ask(Resolver._held_by, self, value)
-                for value in self.types.as_values(values)
-            ]
-        )
+        found: list[Value] = []
+        for value in self.types.as_values(values):
+            if value.kind >= v.FUNCTION:
+                found.append(value)
+            else:
+                found += self.memo.ask(Resolver._held_by, self, value)
+        return v.distinct(found)
 
     def _held_by(self, value: Value) -> Values:
         if value.kind == v.VARIABLE:
@@ -209,7 +245,7 @@ class Resolver:
     def own(self, file: str, index: int, name: str) -> Values:
         """What this very definition binds to a name."""
         definition = self.facts[file].definitions[index]
-        self.memo.reads.add((file, definition.key, name))
+        self.memo.reads.append((file, definition.key, name))
         bound = definition.members.get(name)
         return () if bound is None else self.evaluate_all(file, bound) or v.ONLY_UNKNOWN
 
@@ -220,13 +256,16 @@ class Resolver:
     def attribute(self, receivers: Values, name: str) -> Values:
         if len(receivers) == 1:
             return self.member(receivers[0], name) or v.ONLY_UNKNOWN
-        return union([self.member(of, name) or v.ONLY_UNKNOWN for of in receivers])
+        found: list[Value] = []
+        for of in receivers:
+            found += self.member(of, name) or v.ONLY_UNKNOWN
+        return v.distinct(found)
 
     def member(self, of: Value, name: str) -> Values:
         """What `of.name` is, or nothing. `of` is concrete."""
         if of.kind >= v.OPAQUE:
             return v.ONLY_EXTERNAL if of.kind == v.OPAQUE else ()
-        return self.ask(Resolver._member, self, of, name)
+        return self.memo.ask(Resolver._member, self, of, name)
 
     def _member(self, of: Value, name: str) -> Values:
         if of.kind in v.CLASS_LIKE:

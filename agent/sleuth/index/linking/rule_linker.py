@@ -7,6 +7,7 @@ files have posted: the routes, and the handlers under each key.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from operator import itemgetter
 from posixpath import basename
 
@@ -61,8 +62,8 @@ class RuleLinker:
         self._table = resolver.table
         self._is_test = resolver.facts[path].is_test
         self._lines: dict[int, int] = {}
-        self._ruleless: set[int] = set()
-        """The callees to which no rule applies."""
+        self._ruleless: dict[int, list[str]] = {}
+        """The callees to which no rule applies, each with its external names."""
         self._routes = RouteFinder(path, resolver, self._lines)
         self._registered: dict[Registered, None] = {}
         self._sent: dict[tuple[str, _At, str], None] = {}
@@ -74,26 +75,24 @@ class RuleLinker:
         """`plain` has how and which expression of each use that went to a function or a class."""
         resolver, path = self._resolver, self._path
         facts = resolver.facts[path]
-        ids = resolver.ids[path]
-        uses = sorted(uses, key=itemgetter(3))
-        self._lines.update({e: line for how, _, e, line in reversed(uses) if how == f.CALLS})
-        continued = _continued(facts, uses)
+        ids, expressions = resolver.ids[path], facts.expressions
         has_routers = self._table.all(shapes.Router)
-        for how, user, expression, line in uses:
-            is_plain = (how, expression) in plain
-            if how != f.CALLS and (is_plain or how == f.CALLS_IMPLICITLY):
-                continue
-            if how == f.READS and (
-                (expression, line) in continued or not _is_path(facts, expression)
-            ):
-                continue
+        wanted = [use for use in uses if use[0] == f.CALLS or use[::2] not in plain]
+        wanted.sort(key=itemgetter(3))
+        self._lines.update({e: line for how, _, e, line in reversed(wanted) if how == f.CALLS})
+        continued = _continued(facts, uses, {use[3] for use in wanted if use[0] == f.READS})
+        for how, user, expression, line in wanted:
             try:
-                if how != f.CALLS or type(node := facts.expressions[expression]) is not f.Call:
+                if how == f.CALLS and type(node := expressions[expression]) is f.Call:
+                    if (how, expression) not in plain:
+                        self._call(node, ids[user], line)
+                    elif node.arguments and has_routers:
+                        self._routes.pass_routers(node, line)
+                elif how == f.READS:
+                    if (expression, line) not in continued and _is_path(facts, expression):
+                        self._use(how, expression, _At(ids[user], line))
+                elif how != f.CALLS_IMPLICITLY:
                     self._use(how, expression, _At(ids[user], line))
-                elif not is_plain:
-                    self._call(node, _At(ids[user], line))
-                elif node.arguments and has_routers:
-                    self._routes.pass_routers(node, line)
             except TooDeepError:
                 continue
         for index, definition in enumerate(facts.definitions):
@@ -103,6 +102,8 @@ class RuleLinker:
         with suppress(TooDeepError):
             self._whole_file(facts)
         routes = dict.fromkeys(found.route for found in self._routes.routes)
+        self._lines.clear()
+        self._ruleless.clear()
         return [*routes, *self._routes.mounts, *self._registered]
 
     def _use(self, how: int, expression: int, at: _At) -> None:
@@ -116,24 +117,30 @@ class RuleLinker:
         else:
             self._note(_KINDS[how], resolver.externals.of(path, expression), at)
 
-    def _note(self, kind: EdgeKind, found: Externals, at: _At) -> None:
+    def _note(self, kind: EdgeKind, found: Externals, at: _At) -> list[str] | None:
+        """Gives the names that it noted, or None if a setting is among them."""
+        names: list[str] = []
+        has_setting = False
         if not found or (len(found) > 1 and found[0].owner()):
-            return  # any one of several bases may have the member
+            return names  # any one of several bases may have the member
         for external in found:
             for rule in self._table.all(shapes.Settings):
                 if external.name.startswith(f"{rule.on}."):
+                    has_setting = True
                     self._setting(rule, external.name.removeprefix(f"{rule.on}."), at)
-            name = external.shown()
-            is_name = name and not name.startswith("<") and name.count("(") < 2
-            if is_name and not external.call and not external.holder:
+            if not external.call and not external.holder and (name := _shown(external.name)):
+                names.append(name)
                 self.externals[ExternalUse(kind, at.source, name, at.line)] = None
+        return None if has_setting else names
 
-    def _call(self, call: f.Call, at: _At) -> None:
-        resolver, path = self._resolver, self._path
-        found = resolver.externals.of(path, call.callee)
-        self._note("calls", found, at)
-        if call.callee in self._ruleless:
+    def _call(self, call: f.Call, source: str, line: int) -> None:
+        if (names := self._ruleless.get(call.callee)) is not None:
+            for name in names:
+                self.externals[ExternalUse("calls", source, name, line)] = None
             return
+        resolver, path, at = self._resolver, self._path, _At(source, line)
+        found = resolver.externals.of(path, call.callee)
+        names = self._note("calls", found, at)
         before, has_rules = len(self.edges), False
         for callee in found:
             for rule in self._table.on(callee.name):
@@ -150,8 +157,8 @@ class RuleLinker:
             for field, name in resolver.rule_values.accessed(path, written):
                 has_rules = True
                 self._link("references", (field,), at, name)
-        if not has_rules:
-            self._ruleless.add(call.callee)
+        if not has_rules and names is not None:
+            self._ruleless[call.callee] = names
         if len(self.edges) > before:
             self.explained.add((at.source, getattr(written, "name", ""), at.line))
 
@@ -394,10 +401,17 @@ class RuleLinker:
             self.edges[edge] = None
 
 
-def _continued(facts: f.Facts, uses: list[f.Use]) -> set[tuple[int, int]]:
+@lru_cache(maxsize=20_000)
+def _shown(name: str) -> str:
+    """An external's name for users. Empty if it is not worth keeping."""
+    shown = External(name).shown()
+    return shown if not shown.startswith("<") and shown.count("(") < 2 else ""
+
+
+def _continued(facts: f.Facts, uses: list[f.Use], lines: set[int]) -> set[tuple[int, int]]:
     """Each expression that is only the start of a longer name, as `os` is in `os.sep`, by line."""
     found = set()
-    for how, _, expression, line in uses:
+    for how, _, expression, line in [use for use in uses if use[3] in lines]:
         node = facts.expressions[expression]
         if type(node) is f.Call and how == f.CALLS:
             node = facts.expressions[node.callee]

@@ -69,8 +69,8 @@ class Shard:
         return Boards(self._memory)
 
     def _bound_memory(self) -> None:
-        if len(self._memo.shared) > _MAX_ANSWERS:
-            self._memo.shared.clear()
+        if len(self._memo.answers) > _MAX_ANSWERS:
+            self._memo.answers.clear()
         if len(self._repository.facts) > _MAX_LOADED_FILES:
             self._repository.facts.clear()
             self._repository.positions.clear()

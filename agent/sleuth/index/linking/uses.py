@@ -24,7 +24,8 @@ _SYMBOLS = {v.VARIABLE, v.FUNCTION, v.OBJECT, v.ALIAS, v.CLASS}
 class _Callee(Struct, gc=False):
     """What calling an expression comes to."""
 
-    targets: tuple[Target, ...]
+    name: str
+    targets: list[Target]
     functions: list[tuple[Value, f.Definition, bool]]
     """Each that it runs, and whether the arguments must fit its parameters."""
     is_resolved: bool
@@ -62,20 +63,26 @@ class Uses:
 
     def outcome(self, how: int, expression: int) -> Outcome:
         """Leaves its marks, and no others, in the memo."""
-        self.resolver.memo.marks = NO_MARKS
-        expressions = self.resolver.facts[self.path].expressions
-        node = expressions[expression]
+        resolver = self.resolver
+        resolver.memo.marks = NO_MARKS
+        node = resolver.expressions[expression]
         targets: list[Target] = []
         name = ""
         try:
             if how <= f.CALLS_IMPLICITLY and type(node) is f.Call:
-                if how == f.CALLS:
-                    name = written_name(expressions[node.callee]).removeprefix(self._sigil)
-                is_resolved = self._call(targets, node, expression) and (
-                    bool(targets)
-                    or not self.resolver.calls.may_be_ours(self.path, expressions[node.callee])
-                )
-                return targets, name, is_resolved
+                if (callee := self._callees.get(node.callee)) is None:
+                    if how == f.CALLS:
+                        name = self._name(node.callee)
+                    callee = self._callee(targets, node, name)
+                else:
+                    targets, resolver.memo.marks = callee.targets, callee.marks
+                    if how == f.CALLS:
+                        name = callee.name or self._name(node.callee)
+                if callee.functions:
+                    self._call(callee, node, expression)
+                if callee.is_only_variable:
+                    self.through_variables.add(expression)
+                return targets, name, callee.is_resolved
             if how >= f.SPELLS_PATH:
                 return targets, name, True
             if how == f.IMPORTS:
@@ -86,6 +93,9 @@ class Uses:
             return targets, name, self._reference(targets, expression, how == f.NAMES_TYPE)
         except TooDeepError:
             return targets, name, bool(targets)
+
+    def _name(self, callee: int) -> str:
+        return written_name(self.resolver.expressions[callee]).removeprefix(self._sigil)
 
     def calls_parameter(self, call: int) -> bool:
         """Whether the callee is a bare name, rather than something kept in an object."""
@@ -142,32 +152,26 @@ class Uses:
             if value.kind in _SYMBOLS or (value.kind == v.MODULE and value.file != self.path):
                 self._add(targets, "imports", value)
 
-    def _call(self, targets: list[Target], call: f.Call, expression: int) -> bool:
-        resolver = self.resolver
-        if (callee := self._callees.get(call.callee)) is None:
-            callee = self._callee(targets, call)
-        else:
-            targets += callee.targets
-            resolver.memo.marks = callee.marks
-        passes = callee.functions and call.arguments and max(call.arguments) > f.NOTHING
+    def _call(self, callee: _Callee, call: f.Call, expression: int) -> None:
+        passes = call.arguments and max(call.arguments) > f.NOTHING
         for function, definition, is_checked in callee.functions:
             if definition.decorators or definition.flags & f.SIGNATURE:
                 self.indirect.called(expression, function)
             if passes:
                 self._pass_arguments(function, call, expression)
             if is_checked and self._is_misfit(function, definition, call):
-                self.misfits.add((expression, resolver.scope_id(function)))
-        if callee.is_only_variable:
-            self.through_variables.add(expression)
-        return callee.is_resolved
+                self.misfits.add((expression, self.resolver.scope_id(function)))
 
-    def _callee(self, targets: list[Target], call: f.Call) -> _Callee:
+    def _callee(self, targets: list[Target], call: f.Call, name: str) -> _Callee:
         """Adds its targets. Unless the arguments had a say, the file's other calls reuse it."""
         resolver, calls = self.resolver, self.resolver.calls
         named = resolver.evaluate(self.path, call.callee)
+        written = resolver.expressions[call.callee]
         if len(named) == 1 and named[0].kind >= v.OPAQUE:
-            outside = _Callee((), [], named[0].kind == v.OPAQUE, False, resolver.memo.marks)
-            return self._callees.setdefault(call.callee, outside)
+            is_resolved = named[0].kind == v.OPAQUE and not calls.may_be_ours(self.path, written)
+            outside = _Callee(name, targets, [], is_resolved, False, resolver.memo.marks)
+            self._callees[call.callee] = outside
+            return outside
         options = resolver.concrete(named)
         has_choice = calls.has_choice(options)
         callees = calls.decide(self.path, options, call) if has_choice else options
@@ -188,8 +192,11 @@ class Uses:
         for value in named:
             if value.kind == v.VARIABLE:
                 self._add(targets, "calls", value)
-        is_resolved = bool(targets) or (bool(callees) and v.UNKNOWN not in callees)
-        found = _Callee((*targets,), functions, is_resolved, is_only_variable, resolver.memo.marks)
+        is_resolved = bool(targets) or (
+            bool(callees) and v.UNKNOWN not in callees and not calls.may_be_ours(self.path, written)
+        )
+        marks = resolver.memo.marks
+        found = _Callee(name, targets, functions, is_resolved, is_only_variable, marks)
         if not has_choice:
             self._callees[call.callee] = found
         return found

@@ -71,6 +71,10 @@ def union(groups: Iterable[Values]) -> Values:
     found: list[Value] = []
     for group in groups:
         found += group
+    return distinct(found)
+
+
+def distinct(found: list[Value]) -> Values:
     return tuple(found) if len(found) < 2 else tuple(dict.fromkeys(found))[:MAX_VALUES]
 
 

@@ -29,10 +29,15 @@ def _is_package(folder: str, repository: Repository) -> bool:
     return repository.has(join(folder, "__init__.py"))
 
 
+def _may_be_root(path: str, around: list[str], repository: Repository) -> bool:
+    root = path.rpartition("/")[0]
+    return root in around or not _is_package(root, repository)
+
+
 class PythonFinder(Finder):
     def find(self, module: str, importer: str, repository: Repository) -> v.Values:
-        around = folders_around(importer)
         if module == FIXTURES:
+            around = folders_around(importer)
             paths = [importer, *(join(folder, "conftest.py") for folder in around)]
             return tuple(v.Value(v.MODULE, path) for path in paths if repository.has(path))
         if module.startswith(TEMPLATE):
@@ -40,6 +45,7 @@ class PythonFinder(Finder):
             return (v.Value(v.MODULE, found),) if found else v.ONLY_EXTERNAL
         dotted = module.lstrip(".")
         if dots := len(module) - len(dotted):
+            around = folders_around(importer)
             if dots > len(around):
                 return v.ONLY_UNKNOWN
             stem = join(around[dots - 1], dotted.replace(".", "/")).rstrip("/")
@@ -54,9 +60,13 @@ class PythonFinder(Finder):
         stray: v.Values = ()
         is_ours = False
         paths = [*repository.named(top), *repository.named(f"{top}.py")]
+        if is_standard:  # only what stands beside the importer can hide it
+            paths = [path for path in paths if path.rpartition("/")[0] == around[0]]
+        elif len(paths) > 1:
+            paths = [path for path in paths if _may_be_root(path, around, repository)]
         for path in by_distance(paths, importer):
             root = path.rpartition("/")[0]
-            if path == importer or (is_standard and root != around[0]):
+            if path == importer:
                 continue
             if root and _is_package(root, repository):
                 # A stray `__init__.py` in a root above the importer: trust only a dotted match.
