@@ -293,3 +293,14 @@ async def test_a_citation_that_was_never_shown_does_not_fail_the_caveat_beside_i
     answer = f"{TAX}\n\nI did not test it. It refuses some [guard.py:1-5]."
     judgement, _ = await judged(host, answer, judge)
     assert [c.status for c in judgement.verdict.claims] == ["supported", "no_fact", "unsupported"]
+
+
+async def test_a_repaired_claim_comes_with_only_the_text_near_it(host):
+    script = Script(judge=rulings)
+    judge = Judge(script, "How?", host.corpus, host.evidence)
+    rest = "".join(f"Step {n} of the sum takes the price [shop/tax.py:11].\n\n" for n in range(80))
+    for last in ("It rounds up", "It rounds"):
+        await judge.judge(f"{rest}{last} [shop/tax.py:12].", 50_000)
+    first, second = script.judge_requests
+    assert "Step 3 " in first
+    assert ("Step 3 " in second, "Step 79 " in second) == (False, True)

@@ -18,3 +18,4 @@ def test_an_answer_cites_a_run(api, scripted):
     (cited,) = result.citations
     assert (cited.kind, cited.verified, result.verdict.valid) == ("run", True, True)
     assert "42" in cited.text
+    assert "The lab has 2,048 MB of memory." in script.requests[0][-1]

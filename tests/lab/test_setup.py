@@ -102,7 +102,8 @@ async def test_a_setup_keeps_what_it_installed_and_no_source(api, project, monke
     settings, shown, notes = load_settings(), [], []
     # Package managers give up root for their downloads, which takes root's capabilities.
     install = """python3 -c 'import os; os.setuid(1)' && echo $PIP_INDEX_URL &&
-        mkdir deps && cp requirements.txt deps && echo cached >~/cache"""
+        mkdir deps && cp requirements.txt deps && echo cached >~/cache &&
+        echo : >deps/.tool && echo : >built && chmod +x deps/.tool built"""
     record = build(
         propose(repository, settings, command=install), repository, settings, shown.append
     )
@@ -118,9 +119,12 @@ async def test_a_setup_keeps_what_it_installed_and_no_source(api, project, monke
         (repository.root / "requirements.txt").write_text("two\n")
         lab = open_lab(repository, settings, notes.append)
         ran = await lab.run("cat /motd deps/* ~/cache requirements.txt; ls; touch /data/a")
+        has, _, lacks = (await lab.describe()).partition("It has no")
         await lab.close()
+        assert "programs are ./built, " in has
+        assert ("python3" in has, "strace" in has, "strace" in lacks) == (True, False, True)
         *lines, refusal = ran.output.splitlines()
-        assert lines == ["built", "one", "cached", "two", "deps", "requirements.txt"]
+        assert lines == ["built", "one", "cached", "two", "built", "deps", "requirements.txt"]
         assert "Read-only" in refusal
         assert notes == list(ran.notes)
         assert notes[0].startswith("requirements.txt changed after the lab was set up")

@@ -39,6 +39,7 @@ async def test_it_runs_the_code_and_outlasts_a_failed_grader(api, run):
     first = Script(calls, "It prints 42.", outage)
     arm, _ = await run(first, lab=True, lab_image=IMAGE)
     assert arm.failed == 1
+    assert "The lab has 2,048 MB of memory." in first.requests[0][-1]
     assert first.requests[1][-1].startswith("Exit status 0.\napp.py\n42\n")
     assert "The command must be a string" in first.requests[1][-1]
 

@@ -163,3 +163,11 @@ def test_source_that_a_program_asked_for_is_not_left_out_in_silence(tmp_path, op
     text = host.take(1_330, "program")
     assert host.evidence.lines["b.py"] == {1}
     assert text.endswith("1 def g():\n[… its source did not fit in this round …]")
+
+
+def test_a_gap_between_hits_is_marked_unless_it_is_blank(tmp_path, open_host):
+    source = "def f():\n    hit()\n\n    hit()\n" + "    other()\n    hit()\n" * 11
+    host = open_host(write(tmp_path, {"a.py": source}))
+    show(host, look_up(host, "grep", pattern="hit"))
+    later = [f"…\n{line}     hit()" for line in range(6, 27, 2)]
+    assert host.take().endswith("\n".join(["2     hit()", "4     hit()", *later]))

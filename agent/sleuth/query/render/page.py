@@ -34,7 +34,7 @@ def numbered(lines: Sequence[str], numbers: Iterable[int]) -> list[str]:
 
 
 def _with_gaps(lines: Sequence[str], numbers: set[int]) -> list[str]:
-    """A signature and a call just below it must not read as one range."""
+    """Blank lines are left out too, so a jump in the numbers alone could read as one range."""
     written = sorted(number for number in numbers if lines[number - 1].strip())
     texts = numbered(lines, written)
     for at in range(len(written) - 1, 0, -1):
@@ -159,7 +159,7 @@ class Page:
         for block in blocks:
             heading, *body = self._block_lines(block)
             same_place = previous == (block.file, block.title) and not block.span
-            lines += body if same_place and body else [heading, *body]
+            lines += ["…" if same_place and body else heading, *body]
             previous = (block.file, block.title)
         if blocks and (left := len(showing.rows) - sum(block.rows for block in blocks)):
             lines.append(f"[… {left} more not shown for lack of room; narrow the query …]")
@@ -193,7 +193,7 @@ class Page:
         lines += self._remarks(block)
         if granted - set(block.brief):
             return lines + self._body(block)
-        lines += _with_gaps(texts, granted) if block.remarks else numbered(texts, granted)
+        lines += _with_gaps(texts, granted)
         was_asked = block.span and block.strength is None and self._program
         if was_asked and not whole and self._allocation.unseen(block, block.rest):
             lines.append("[… its source did not fit in this round …]")
