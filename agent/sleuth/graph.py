@@ -24,6 +24,8 @@ Origin = Literal["internal", "stdlib", "external", "unresolved"]
 EntryKind = Literal["route", "job", "schedule", "signal", "command", "main"]
 WRAPPER_RULE = "python.decorator"
 """Marks the edge from a call of a decorated function to the wrapper that runs first."""
+DUCK_RULE = "python.duck"
+"""Marks an edge to a member of a class that fits the use, though nothing is seen to pass one."""
 
 
 class Scope(Struct, frozen=True, gc=False):

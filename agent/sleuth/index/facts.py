@@ -49,6 +49,8 @@ OF_INSTANCE: Final = 1024
 """A variable that only methods assign, through their receiver."""
 MAY_DESCRIBE: Final = 2048
 """A class's variable that holds the result of a call, and so perhaps an object with a GET."""
+STRUCTURAL: Final = 4096
+"""A type that any class with its members has, without naming it."""
 
 # Members that no source can name.
 INIT: Final = "<init>"
@@ -88,6 +90,10 @@ PARTS: Final = "<parts>"
 """In the package of a class that many files reopen, each part that adds a base."""
 SEARCH: Final = "<search>"
 """The name of a definition whose `stars` are the places in which a name is searched for."""
+MEMBERS: Final = "<members>"
+"""The package to which classes add their members, so that a use can ask who has one."""
+MIXES: Final = "<mixes>"
+"""A class with several bases has this member for each, with the base's name after it."""
 TRUE: Final = "<true>"
 """The text of a keyword argument that is true."""
 

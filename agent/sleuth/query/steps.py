@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 from typing import Literal, NamedTuple
 
-from sleuth.graph import WRAPPER_RULE, Edge, Scope
+from sleuth.graph import DUCK_RULE, WRAPPER_RULE, Edge, Scope
 from sleuth.query.bounds import Deadline
 from sleuth.query.callbacks import Link
 from sleuth.query.caveats import HARMLESS_BASES, is_called_implicitly
@@ -166,7 +166,7 @@ class Steps:
         if passer := self.scopes.get(edge.passed_by):
             return ("runs", passer.id) if passer.kind in ("function", "method") else None
         owner = self.scopes.get(target.parent_id or "")
-        if edge.certainty == "resolved" or edge.rule or not owner or owner.kind == "module":
+        if not _is_one_of_several(edge) or not owner or owner.kind == "module":
             return None
         return ("uses" if owner.kind in CLASS_KINDS else "runs"), owner.id
 
@@ -256,11 +256,16 @@ class Steps:
         return levels
 
 
+def _is_one_of_several(edge: Edge) -> bool:
+    """A framework's rule, or a decorator's, says what does run."""
+    return edge.certainty != "resolved" and edge.rule in ("", DUCK_RULE)
+
+
 def _doubt(edge: Edge, user: Scope, target: Scope, condition: Node | None) -> int:
     """That the target runs once the line does."""
     if edge.certainty == "candidate":
         return USUALLY if user.is_test else SOMETIMES
-    if edge.certainty == "dispatch" and not edge.rule:
+    if _is_one_of_several(edge):
         return USUALLY if condition else SOMETIMES
     is_handed_on = edge.kind == "references" and not edge.rule and not user.is_test
     if is_handed_on and {user.kind, target.kind} <= {"function", "method"}:

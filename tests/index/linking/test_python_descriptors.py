@@ -99,3 +99,90 @@ def test_a_name_may_be_defined_in_one_branch_and_assigned_in_the_other():
         write()
     """
     assert Project({"a.py": code}).targets("a.py::go") == {"a.py::go.write", "a.py::plain"}
+
+
+ACCESSORS = """
+class Door:
+    def open(self): ...
+def get(self): return Door()
+def put(self, value): ...
+def made(): return property(get, put)
+class Field:
+    def __get__(self, instance, owner): return Door()
+    def __set__(self, instance, value): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "getter", "setter"),
+    [
+        ("property(get, put)", "get", "put"),
+        ("property(fset=put, fget=get)", "get", "put"),
+        ("made()", "get", "put"),
+        ("Field()", "Field.__get__", "Field.__set__"),
+    ],
+)
+def test_an_attribute_runs_the_accessors_of_what_its_class_holds(value, getter, setter):
+    house = f"""
+    from tools import *
+    class House:
+        door = {value}
+        def build(self): self.door = 1
+    def enter(house: House): house.door.open()
+    """
+    project = Project({"tools.py": ACCESSORS, "a.py": house})
+    assert f"tools.py::{getter}" in project.targets("a.py::enter", "references")
+    assert project.targets("a.py::enter") == {"tools.py::Door.open"}
+    assert project.targets("a.py::House.build") == {f"tools.py::{setter}"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "method"),
+    [("x.size = 1", "__setattr__"), ("f'{x}'", "__str__"), ("f'a {x!r:>9}'", "__repr__")],
+)
+def test_assigning_and_formatting_run_special_methods(statement, method):
+    methods = "".join(f"  def __{name}__(self, *a): ...\n" for name in ("setattr", "str", "repr"))
+    project = Project({"a.py": f"class Box:\n{methods}def use(x: Box): {statement}"})
+    assert project.targets("a.py::use") == {f"a.py::Box.{method}"}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "TABLE: dict[str, Callable[[], None]] = {'a': one, 'b': two}",
+        "TABLE = dict(a=one, b=two)",
+        "TABLE = dict([('a', one), ('b', two)])",
+        "TABLE = dict({'a': one}, b=two)",
+    ],
+)
+def test_a_table_holds_its_functions_however_it_is_written(table):
+    code = f"def one(): ...\ndef two(): ...\n{table}\ndef use(key): TABLE[key]()"
+    assert Project({"a.py": code}).targets("a.py::use") == {"a.py::one", "a.py::two"}
+
+
+@pytest.mark.parametrize("name", ["'on_{}'.format(kind)", "text.lower()"])
+def test_a_method_name_may_be_formatted_or_lowered(name):
+    code = f"""
+    class Reader:
+        def on_text(self): ...
+        def other(self): ...
+        def use(self, kind):
+            text = f"ON_{{kind}}"
+            getattr(self, {name})()
+    """
+    targets = Project({"a.py": code}).targets("a.py::Reader.use", certainty="dispatch")
+    assert targets == {"a.py::Reader.on_text"}
+
+
+def test_a_function_fits_a_named_type_with_a_narrower_result_or_for_any():
+    code = """
+    from typing import Any, Callable, TypeAlias
+    Logger: TypeAlias = Any
+    class Event: ...
+    Step = Callable[[Logger, Event], Event | str]
+    def render(logger: object, event: Event) -> str: ...
+    def drop(logger: Logger, event: Event) -> None: ...
+    STEPS = [render, drop]
+    def use(step: Step): step(1, 2)
+    """
+    assert Project({"a.py": code}).targets("a.py::use", certainty="dispatch") == {"a.py::render"}

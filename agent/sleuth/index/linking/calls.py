@@ -1,6 +1,6 @@
 """What a call runs, how its arguments meet the parameters, and what it gives back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import ClassVar
 
 from sleuth.index import facts as f
@@ -38,8 +38,12 @@ class Calls(Part):
         """What reading a variable runs, if it holds a descriptor."""
         if not self.definition(variable).flags & f.MAY_DESCRIBE:
             return ()
+        return self.accessors(variable, f.GET)
+
+    def accessors(self, variable: Value, hook: str) -> Values:
+        """The methods with this name of the instances that a variable holds."""
         held = self.result_of(variable.file, variable.index)
-        found = union([self.member(x, f.GET) for x in held if x.kind in v.INSTANCES])
+        found = union([self.member(x, hook) for x in held if x.kind in v.INSTANCES])
         return tuple(method for method in found if method.kind == v.FUNCTION)
 
     # For `indirect`. A key is empty if there is none.
@@ -59,6 +63,10 @@ class Calls(Part):
     def offered_by(self, cls: Value) -> Iterator[tuple[str, Value]]:
         """The methods of a class that a call may reach without naming them, each with its key."""
         return iter(())
+
+    def guesser(self, file: str) -> Callable[[int], Values] | None:
+        """What says which other values an expression of the file may have."""
+        return None
 
     # Overloads and arguments
 
@@ -122,10 +130,10 @@ class Calls(Part):
         callees = self.concrete(self.evaluate(file, call.callee))
         if len(callees) == 1 and callees[0].kind == v.UNRESOLVED:
             return v.ONLY_UNKNOWN
-        results = [self._result(callee, file, call) for callee in self.choose(callees, call)]
+        results = [self.result(callee, file, call) for callee in self.choose(callees, call)]
         return union(results) if results else v.ONLY_UNKNOWN
 
-    def _result(self, callee: Value, file: str, call: f.Call) -> Values:
+    def result(self, callee: Value, file: str, call: f.Call) -> Values:
         if callee.kind == v.FUNCTION:
             return self._function_result(callee, file, call)
         if callee.kind in (v.CLASS, v.OWN_CLASS):

@@ -83,6 +83,10 @@ class Classes(Part):
             ]
         )
 
+    def inherited(self, cls: Value, name: str) -> Values:
+        """What a class or its ancestors bind to a name, with no receiver."""
+        return self.ask(Classes._inherited, self, cls.file, cls.index, name, False)
+
     def _inherited(self, file: str, index: int, name: str, skips_own: bool) -> Values:
         cls = Value(v.CLASS, file, index)
         found = () if skips_own else self.declared_in(cls, name)

@@ -4,7 +4,9 @@ The first needs only facts, and gives the file's posts. The second reads the boa
 arguments into the file's parameters, and keys to what is registered under them.
 """
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property, partial
 
 from msgspec import structs
 
@@ -70,6 +72,7 @@ class FileLinker:
         plain = set()
         memo = self.resolver.memo
         ids = self.resolver.ids[path]
+        doubtful = []
         outcomes: dict[tuple[int, int], tuple[Outcome, Marks]] = {}
         for how, user, expression, line in uses:
             use = how, expression
@@ -89,6 +92,9 @@ class FileLinker:
                     self.uses.posts.setdefault(file, {})[Handed(function, ids[user])] = None
             if name and not is_resolved:
                 self._sites[_site(how, ids[user], name, line)] = None
+            if how == f.CALLS or not is_resolved:
+                doubtful.append((how, user, expression, line))
+        self.uses.indirect.guess(doubtful)
         return plain
 
     def _add_edges(self, outcome: Outcome, source: str, line: int, use: tuple[int, int]) -> None:
@@ -168,35 +174,34 @@ class FileLinker:
                 self._add_edges(outcome, source, line, (how, expression))
                 if name and is_resolved:
                     self._sites.pop(_site(how, source, name, line), None)
-        self._add_kept(kept, passers)
-        self._add_enclosed(enclosed, passers)
+        self._add_kept(kept, partial(self._decorating, passers))
+        self._add_kept(enclosed, lambda _, target: sorted(passers[target]))
         return resolver.memo.take_reads()
 
-    def _add_enclosed(self, enclosed: _Kept, passers: dict[str, set[str]]) -> None:
-        """Each closure keeps one of the functions that its maker is handed, as a wrapper does."""
-        for (source, line), targets in enclosed.items():
-            certainty: Certainty = "resolved" if len(targets) == 1 else "dispatch"
-            for target, member in targets.items():
-                for passer in sorted(passers[target]):
-                    edge = Edge("calls", source, target, line, certainty, passed_by=passer)
-                    self._add(edge, member)
-
-    def _add_kept(self, kept: _Kept, passers: dict[str, set[str]]) -> None:
-        """A descriptor wraps the methods that it decorates, so their edges name who passed them."""
-        resolver = self.resolver
-        definitions = resolver.facts[self.path].definitions if kept else []
-        getters = {
-            resolver.scope_id(getter)
-            for definition in definitions
-            if f.GET in definition.members
-            for getter in resolver.evaluate_all(self.path, definition.members[f.GET])
-        }
+    def _add_kept(self, kept: _Kept, passers_of: Callable[[str, str], Iterable[str]]) -> None:
+        """An object or a closure keeps one of the functions that its maker is handed."""
         for (source, line), targets in kept.items():
             certainty: Certainty = "resolved" if len(targets) == 1 else "dispatch"
             for target, member in targets.items():
-                owner = target.rpartition(".")[0]
-                passer = owner if source in getters and owner in passers[target] else ""
-                self._add(Edge("calls", source, target, line, certainty, passed_by=passer), member)
+                for passer in passers_of(source, target):
+                    edge = Edge("calls", source, target, line, certainty, passed_by=passer)
+                    self._add(edge, member)
+
+    def _decorating(self, passers: dict[str, set[str]], source: str, target: str) -> list[str]:
+        """A descriptor wraps the methods that it decorates, so their edges name who passed them."""
+        owner = target.rpartition(".")[0]
+        return [owner if source in self._getters and owner in passers[target] else ""]
+
+    @cached_property
+    def _getters(self) -> set[str]:
+        """The scopes that run when one of this file's descriptors is read."""
+        resolver = self.resolver
+        return {
+            resolver.scope_id(getter)
+            for definition in resolver.facts[self.path].definitions
+            if f.GET in definition.members and definition.flags & f.SCOPE
+            for getter in resolver.evaluate_all(self.path, definition.members[f.GET])
+        }
 
     def _set_aside(
         self, outcome: Outcome, source: str, line: int, passers: dict[str, set[str]], kept: _Kept

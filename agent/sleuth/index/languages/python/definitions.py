@@ -82,6 +82,11 @@ class PythonWalker(Statements):
         index = self.define(f.CLASS, self.field_text(node, "name"), line_of(node), outline)
         visible = self.locals
         with self.inside(index) as definition:
+            definition.flags |= f.STRUCTURAL if "Protocol" in short else 0
+            if not self.is_test:
+                definition.package = f.MEMBERS
+                mixed = sorted(short - _MARKER_BASES)
+                definition.members.update({f.MIXES + name: () for name in mixed if mixed[1:]})
             self.locals = visible.copy()
             self._type_parameters(node)
             self.visit_all([base for base in listed if base.type == "keyword_argument"])

@@ -38,6 +38,8 @@ _CALLED_BY_BUILTIN = {
 _GENERIC_CLASS = re.compile(r"(?:\w+\.)*_?[A-Z]\w*[a-z]\w*\[\s*(?:\w+\.)*_?[A-Z]")
 """`Box[Item]`, as against a look-up in a table."""
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]")
+_FIELD = re.compile(r"\{[^{}]*\}")
+_ACCESSORS = ("fget", "fset", "fdel", "doc")
 _BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 
 
@@ -80,7 +82,10 @@ class Expressions(Annotations):
         pieces: list[str | int] = []
         for part in node.named_children[1:-1]:
             if part.type == "interpolation":
-                pieces.append(self.field(part, "expression"))
+                pieces.append(shown := self.field(part, "expression"))
+                if not self.is_test:
+                    is_repr = self.field_text(part, "type_conversion") == "!r"
+                    self.special(shown, "repr" if is_repr else "str", [], part)
                 self.field(part, "format_specifier")
             else:
                 pieces.append(self.text(part))
@@ -102,14 +107,14 @@ class Expressions(Annotations):
         if method := _OPERATORS.get(operators[0]):
             self.special(operands[0], method, operands[1:2], node)
         if operators == ["%"] and isinstance(text := self.expressions[operands[0]], f.String):
-            return self._formatted(text)
+            return self._formatted(text, _PLACEHOLDER)
         return self.joined(*operands, value=f.UNKNOWN) if {*operators} == {"+"} else f.UNKNOWN
 
-    def _formatted(self, template: f.String) -> int:
+    def _formatted(self, template: f.String, placeholder: re.Pattern[str]) -> int:
         """The text of `"a/%s" % x`, with a computed part for each placeholder."""
         if len(template.parts) > 1 or not isinstance(template.parts[0], str):
             return f.EXTERNAL
-        pieces = _PLACEHOLDER.split(template.parts[0])
+        pieces = placeholder.split(template.parts[0])
         return self.joined(*[part for piece in pieces for part in (f.UNKNOWN, piece)][1:])
 
     def on_comparison_operator(self, node: Node) -> None:
@@ -338,7 +343,11 @@ class Expressions(Annotations):
             if name == "getattr" and len(call.arguments) > 1:
                 found = self._by_name(first, call.arguments[1], line_of(node))
                 return self.either((found, *call.arguments[2:]))
+            if name == "property":
+                return self._property(call, line_of(node))
             return self._builtin_result(name, first, call)
+        if name in ("format", "lower") and kind == "attribute":
+            return self._changed_text(function.child_by_field_name("object"), name) or result
         if name in ("append", "add") and first > f.NOTHING:
             self.store_item(function.child_by_field_name("object"), "list", f.UNKNOWN, first)
         elif name == "update" and isinstance(added := self.expressions[first], f.Collection):
@@ -353,6 +362,27 @@ class Expressions(Annotations):
         elif kind == "subscript" and _GENERIC_CLASS.match(self.text(function)):
             return self.either((self.annotation(function), result))
         return result
+
+    def _property(self, call: f.Call, line: int) -> int:
+        """What `property(fget, fset)` makes: the one instance of a descriptor class."""
+        positional = _ACCESSORS[: len(call.arguments) - len(call.keywords)]
+        cls = self.define(f.CLASS, "", line)
+        for name, accessor in zip((*positional, *call.keywords), call.arguments, strict=False):
+            self.add_member(cls, name, accessor)
+            if special := {"fget": f.GET, "fset": "__set__"}.get(name):
+                self.add_member(cls, special, accessor)
+        return self.add(f.Call(self.ref(cls)))
+
+    def _changed_text(self, of: Node | None, method: str) -> int:
+        """What `format` or `lower` makes of a string whose start is known."""
+        if of is None or of.type not in ("string", "identifier"):
+            return f.UNKNOWN
+        value = self.visit(of) if of.type == "string" else self.locals.get(self.text(of), f.UNKNOWN)
+        if not isinstance(text := self.expressions[value], f.String):
+            return f.UNKNOWN
+        if method == "format":
+            return self._formatted(text, _FIELD)
+        return self.joined(*(p.lower() if isinstance(p, str) else p for p in text.parts))
 
     def _keep_getter(self, getter: int) -> None:
         """The constructor of `property` keeps its first argument as `fget`."""
@@ -411,6 +441,12 @@ class Expressions(Annotations):
             return self.base()
         if name in _SAME_ITEMS:
             return self.collection("list", [self.iterate(first)])
+        if name == "dict" and call.arguments:
+            named = call.arguments[len(call.arguments) - len(call.keywords) :]
+            if len(named) == len(call.arguments):
+                return self.collection("map", named, [self.key(f"'{k}") for k in call.keywords])
+            paired = self.index(self.iterate(first), self.key("1"))
+            return self.collection("map", [paired, self.index(first), *named])
         if name == "next":
             return self.iterate(first)
         if name == "enumerate":

@@ -1,8 +1,9 @@
 """Python's own rules: decorators, named function types, and attributes that run code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sleuth.index import facts as f
+from sleuth.index.languages.python.ducks import Guesses
 from sleuth.index.languages.python.finder import PythonFinder
 from sleuth.index.linking import values as v
 from sleuth.index.linking.calls import Calls
@@ -10,6 +11,7 @@ from sleuth.index.linking.classes import Classes
 from sleuth.index.linking.fingerprints import NAMES, RESULT
 from sleuth.index.linking.part import Part
 from sleuth.index.linking.resolver import Rules
+from sleuth.index.linking.types import Types
 from sleuth.index.linking.values import Value, Values, union
 
 _OURS = "::"
@@ -22,10 +24,15 @@ _STAND_INS = {"__ne__": "__eq__", "__bool__": "__len__", "__str__": "__repr__"} 
 """What Python runs for a special method that a class lacks."""
 
 
+def _functions(values: Values) -> Values:
+    return tuple(value for value in values if value.kind == v.FUNCTION)
+
+
 def _special(part: Part, cls: Value, name: str) -> Values:
     """A special method that the repository gives the instances of a class."""
-    found = part.member(Value(v.EXACT, cls.file, cls.index), name) if cls.kind == v.CLASS else ()
-    return tuple(method for method in found if method.kind == v.FUNCTION)
+    if cls.kind not in (v.CLASS, v.EXACT):
+        return ()
+    return _functions(part.member(Value(v.EXACT, cls.file, cls.index), name))
 
 
 class PythonClasses(Classes):
@@ -45,7 +52,18 @@ class PythonClasses(Classes):
             return (Value(v.VARIABLE, method.file, method.index, method.held), *found[1:])
         if not found and name in _STAND_INS:
             return self.member(of, _STAND_INS[name])
+        if name[-1] == "=" and of.kind in v.INSTANCES and not _functions(found):
+            return self._setters(of, name[:-1]) or found
         return found
+
+    def _setters(self, of: Value, name: str) -> Values:
+        """What an assignment runs where no method is decorated as the setter."""
+        setters = [
+            self.calls.accessors(variable, "__set__")
+            for variable in self.member(of, name)
+            if variable.kind == v.VARIABLE and self.definition(variable).flags & f.MAY_DESCRIBE
+        ]
+        return union([*setters, _functions(self.member(of, "__setattr__"))])
 
     def _is_property(self, method: Value) -> bool:
         """Whether its decorator is a descriptor class, with nothing left for a call to do."""
@@ -95,6 +113,9 @@ class PythonCalls(Calls):
                     return Value(v.ITEMS, held=self.through(items, receiver))
         return super()._through(value, receiver)
 
+    def guesser(self, file: str) -> Callable[[int], Values] | None:
+        return None if self.facts[file].is_test else Guesses(self.resolver, file)
+
     def wrappers(self, function: Value) -> Values:
         return self.ask(PythonCalls._wrappers, self, function.file, function.index)
 
@@ -119,24 +140,35 @@ class PythonCalls(Calls):
         """Types count as they are written, and one of them must be the repository's."""
         definition = self.read(function.file, function.index)
         types = [p.declared for p in definition.parameters if p.default is None]
-        if not all(types) or (definition.flags & f.VARIADIC and not types):
+        if not any(types) and (types or definition.flags & f.VARIADIC):
             return ""
-        types.append(self.read(function.file, function.index, RESULT).declared)
-        key = ", ".join([self._spelled(function.file, declared, 0) for declared in types])
-        return key if _OURS in key else ""
+        taken = ", ".join([self._spelled(function.file, declared, 0) for declared in types])
+        declared = self.read(function.file, function.index, RESULT).declared
+        result = self._spelled(function.file, declared, 0)
+        if _OURS in taken:  # a function often promises a narrower result than is asked of it
+            return f"{taken} -> {result == 'none'}"
+        return f"{taken} -> {result}" if _OURS in result else ""
+
+    def _is_any(self, named: Value) -> bool:
+        """Whether a name is only an alias of `Any`."""
+        return named.kind == v.VARIABLE and any(
+            alias.kind == v.ALIAS and not self.read(alias.file, alias.index, RESULT).declared
+            for alias in self.result_of(named.file, named.index)
+        )
 
     def _spelled(self, file: str, declared: int, depth: int) -> str:
         match self.facts[file].expressions[declared] if depth < _MAX_NESTING else None:
             case f.Instance(of):
                 named = [x for x in self.evaluate(file, of) if x.kind in (v.CLASS, v.VARIABLE)]
-                return self.classes.identity(named[0]) if named else "outside"
+                is_ours = named and not self._is_any(named[0])
+                return self.classes.identity(named[0]) if is_ours else "outside"
             case f.Either(items) | f.Collection("promise", items) if items:
                 return "|".join(sorted({self._spelled(file, item, depth + 1) for item in items}))
             case f.Collection("promise") | f.Constant(f.NOTHING):
                 return "none"
             case f.Collection(shape, items):
                 return f"{shape}[{' '.join(self._spelled(file, i, depth + 1) for i in items)}]"
-        return "outside" if declared == f.EXTERNAL else "any"
+        return "outside"
 
     def offered_by(self, cls: Value) -> Iterator[tuple[str, Value]]:
         if f.CALL in self.definition(cls).members:
@@ -154,4 +186,33 @@ class PythonCalls(Calls):
                         yield self.classes.identity(pattern), method
 
 
-RULES = Rules(PythonFinder(), classes=PythonClasses, calls=PythonCalls)
+class PythonTypes(Types):
+    def is_telling(self, declared: Values) -> bool:
+        """Nor does that of a table of functions say which."""
+        for value in declared:
+            if value.kind == v.COLLECTION and self._holds_functions(value.file, value.index):
+                return False
+        return super().is_telling(declared)
+
+    def _holds_functions(self, file: str, declared: int) -> bool:
+        node = self.facts[file].expressions[declared]
+        if type(node) is f.Collection:
+            return any(self._holds_functions(file, item) for item in node.items)
+        if type(node) is f.Either:
+            return any(self._holds_functions(file, option) for option in node.options)
+        return type(node) is f.Ref
+
+    def variable(self, variable: Value) -> Values:
+        """Read through an instance, a descriptor gives what its getter returns."""
+        receiver = variable.held[0] if variable.held else v.UNKNOWN
+        getters = self.calls.getters(variable) if receiver.kind in v.INSTANCES else ()
+        if getters and not self.calls.accessors(variable, f.CALL):
+            results = [
+                self.calls.through(self.calls.result_of(g.file, g.index), g.held[0])
+                for g in getters
+            ]
+            return self.concrete(union(results))
+        return super().variable(variable)
+
+
+RULES = Rules(PythonFinder(), classes=PythonClasses, calls=PythonCalls, types=PythonTypes)

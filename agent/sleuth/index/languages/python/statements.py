@@ -135,7 +135,12 @@ class Statements(Expressions):
         if not isinstance(receiver, f.This):
             return True
         cls = self.definitions[receiver.owner]
-        return f"{name}=" in cls.members or (bool(cls.bases) and name not in cls.members)
+        if f"{name}=" in cls.members or "__setattr__" in cls.members:
+            return True
+        if (variable := self.variable(receiver.owner, name)) is not None:
+            flags = self.definitions[variable].flags
+            return bool(flags & f.MAY_DESCRIBE or (cls.bases and flags & f.OF_INSTANCE))
+        return bool(cls.bases) and name not in cls.members
 
     def _assign_variable(
         self, owner: int, name: str, value: int, statement: Node, declared: int

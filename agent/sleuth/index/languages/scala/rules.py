@@ -47,10 +47,10 @@ class ScalaCalls(OverloadedCalls):
             )
         return super().decide(file, functions, call)
 
-    def _result(self, callee: Value, file: str, call: f.Call) -> Values:
+    def result(self, callee: Value, file: str, call: f.Call) -> Values:
         applies = self._applies(callee) if callee.kind == v.CLASS else ()
         fitting = [function for function in applies if self.fits(function, call)]
-        return super()._result(fitting[0] if fitting else callee, file, call)
+        return super().result(fitting[0] if fitting else callee, file, call)
 
 
 RULES = Rules(ScalaFinder(), classes=ScalaClasses, calls=ScalaCalls)
