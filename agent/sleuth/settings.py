@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from pydantic import (
@@ -19,9 +19,8 @@ from pydantic import (
 
 from sleuth import jsonc
 from sleuth.errors import SleuthError, UsageError, did_you_mean
-from sleuth.index_settings import DEFAULT_TENANT, IndexSettings
-from sleuth.settings_sources import Sources, read_sources
 from sleuth.settings_sources import default_home as default_home
+from sleuth.settings_sources import read_sources
 
 _CREDENTIALS = re.compile(r"\s*([\w+]+://)?([^:]*)(?::(.*))?@([^@]*)", re.DOTALL)
 _STORE_URL = re.compile(
@@ -111,7 +110,7 @@ def _parsed(value: object) -> object:
     return jsonc.loads(value) if isinstance(value, str) else value
 
 
-class Settings(BaseModel, IndexSettings):
+class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -165,7 +164,7 @@ class Settings(BaseModel, IndexSettings):
     queue_url: QueueUrl = None
     log_format: Literal["text", "json"] | None = None
 
-    tenant: str = Field(DEFAULT_TENANT, min_length=1, max_length=200)
+    tenant: str = Field("default", min_length=1, max_length=200)
     tenant_name: TenantName = None
     tone: Tone = None
 
@@ -199,8 +198,12 @@ class Settings(BaseModel, IndexSettings):
         """A worker keeps its open repositories by their settings, some of which are dicts."""
         return hash((self.home, self.tenant))
 
-    def in_full(self) -> Self:
-        return self
+    @property
+    def choice_of_files(self) -> tuple[object, ...]:
+        """The settings that decide which files an index holds. Empty if none is given."""
+        widening = (self.readmit, self.max_file_mb) if self.readmit or self.max_file_mb else ()
+        choice = (self.include, self.exclude, *widening)
+        return choice if any(choice) else ()
 
     @property
     def embeds(self) -> bool:
@@ -209,10 +212,7 @@ class Settings(BaseModel, IndexSettings):
 
 def load_settings(**flags: object) -> Settings:
     """Merge every source of settings. A flag that is None was not given."""
-    return validate_settings(read_sources(flags))
-
-
-def validate_settings(sources: Sources) -> Settings:
+    sources = read_sources(flags)
     known = Settings.model_fields.keys() - {"agents"}
     variables = {name: value for name, value in sources.variables.items() if name in known}
     try:
