@@ -304,3 +304,23 @@ async def test_a_repaired_claim_comes_with_only_the_text_near_it(host):
     first, second = script.judge_requests
     assert "Step 3 " in first
     assert ("Step 3 " in second, "Step 79 " in second) == (False, True)
+
+
+@pytest.mark.parametrize("line", ["| 3.5 | ✓ |", "| 100 | 0.21 |", "- 404"])
+async def test_a_line_of_figures_is_a_claim(host, line):
+    above = "| Size | Seconds |\n|---|---|\n" if line[0] == "|" else ""
+    judgement, _ = await judged(host, f"It gives these [shop/tax.py:11]:\n\n{above}{line}")
+    assert [claim.text for claim in judgement.verdict.claims[1:]] == [line]
+
+
+@pytest.mark.parametrize(
+    ("said", "unknown"),
+    [
+        ("Its name ends in `_tax`", ()),
+        ("Its name ends in `_levy`", ("_levy",)),
+        ("It calls `_tax`", ("_tax",)),
+    ],
+)
+async def test_a_suffix_is_no_unknown_name(host, said, unknown):
+    judgement, _ = await judged(host, f"{said} [guard.py:3].")
+    assert tuple(judgement.verdict.unknown_names) == unknown

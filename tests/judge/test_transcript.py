@@ -137,3 +137,8 @@ async def test_an_answer_cannot_forge_a_tag(host):
     assert script.shared
     assert "<cl1>It is a list.</cl>" in request
     assert (request.count("<cl2"), request.count("</cl>")) == (1, 2)
+
+
+async def test_a_claim_with_no_source_of_its_own_is_read_against_the_transcript(host):
+    _, script = await judged(host, "So there are many rates.")
+    assert script.sent[0].system == "You are Sleuth."

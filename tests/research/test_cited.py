@@ -18,9 +18,7 @@ READ = '<code>show(rag.read("steps.py", 1, 9))</code>'
         ("The first adds [steps.py:1-3]. So does the last [steps.py:7-9].", ["one", "three"]),
     ],
 )
-def test_cited_scopes_lead_by_their_lines_their_names_and_their_place(
-    repo, scripted, answer, order
-):
+def test_cited_scopes_lead_by_their_lines_names_and_place(repo, scripted, answer, order):
     write(repo, {"steps.py": STEPS})
     result = scripted(Script(READ, f"{COMPLETE}<answer>{answer}</answer>")).ask("What is added?")
     assert [scope.name for scope in result.context[: len(order)]] == order

@@ -3,7 +3,7 @@ import pytest
 from sleuth import Sleuth
 from sleuth.research.background import Background
 from sleuth.research.opening import Focus, run_opening
-from tests.query.helpers import scopes, step
+from tests.query.helpers import scopes, step, write
 
 
 @pytest.mark.parametrize(
@@ -80,3 +80,12 @@ def test_a_header_is_searched_whole_and_a_blank_is_not_searched(repo):
     assert [line.partition(" gave")[0] for line in evidence.split("\n") if " grep(" in line] == [
         r"[q1] grep('\\bX\\-Real\\-IP\\b')"
     ]
+
+
+def test_many_quoted_texts_leave_room_for_the_search(repo):
+    notes = "".join(f"import lib/web/{n}\nsee /web, /api, /old and /new\n\n\n\n" for n in range(9))
+    write(repo, {"notes.sh": notes})
+    question = "Do `/web`, `/api`, `/old` and `/new` add the tax to an amount?"
+    evidence = Sleuth(repo).ask(question).evidence
+    assert "/web\\\\b') gave 9 lines. Picked for showing: 4." in evidence
+    assert "return round(" in evidence

@@ -149,9 +149,11 @@ class Examiner:
         pending = calls_for(checks)
         shared = calls_for(checks, self._transcript) if self._transcript else []
         window = self._model.context_tokens
+        # Sent by itself, a repaired claim with no citation could be checked against nothing.
+        has_no_source = not any(call.batch.lines for call in pending)
         if (
             shared
-            and sum(call.price for call in shared) < sum(call.price for call in pending)
+            and (has_no_source or sum(c.price for c in shared) < sum(c.price for c in pending))
             and sum(call.cost for call in shared) <= tokens
             and all(call.cost + call.request.max_tokens // 2 <= window for call in shared)
         ):

@@ -91,7 +91,8 @@ class Finder:
             for cited in found
             for scope in self._corpus.scopes_in(cited.file or "")
             if scope.name.isupper()
-            and scope.name in cited.text
+            and len(scope.name) > 1
+            and scope.name in re.findall(r"\w+", cited.text)
             and scope.end_line - scope.start_line < 3
             and (scope.file, scope.start_line) not in covered
         ]

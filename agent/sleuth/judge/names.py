@@ -34,6 +34,7 @@ _ABSENCE = re.compile(
     r"(?: \w+){0,3} `?$",
     re.IGNORECASE,
 )
+_AFFIX = re.compile(r"\b(?:prefix|suffix|(?:end|start|begin)(?:s|n?ing)? (?:in|with))|\*_|_\*")
 _IS_ABSENT = re.compile(r"(?:\(\))?`? (?:does not exist|is not defined|\w+ nowhere)")
 _PYTHON_MODULES = """
     builtins asyncio collections concurrent.futures contextlib dataclasses datetime errno functools
@@ -80,6 +81,7 @@ class Names:
             for match in ENDPOINT.finditer(prose)
             if match[0][0] != "`" and _is_asserted(prose, match) and not self._has_route(match[1])
         ]
+        absent = [name for name in absent if not self._is_affix(name, prose)]
         return [name for name in dict.fromkeys(absent) if not _holds(cited, name)]
 
     def defined(self, statement: Statement) -> list[str]:
@@ -102,6 +104,10 @@ class Names:
         prefix, _, field = name.partition("_")
         is_made = "_" in field and self._has(f"{prefix}_") and self._occurs(field.lower())
         return name.isupper() and (self._occurs(name.lower()) or is_made)
+
+    def _is_affix(self, name: str, prose: str) -> bool:
+        """As `_test` is, where the statement speaks of names that end in it."""
+        return name != name.strip("_") and bool(_AFFIX.search(prose)) and self._has(name)
 
     def _has_flag(self, flag: str) -> bool:
         """Many parsers derive `--dry-run` from `dry_run` or `dryRun`, and add `--no-` to it."""

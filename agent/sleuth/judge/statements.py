@@ -22,6 +22,7 @@ _SENTENCE_END = re.compile(
     rf"(?=\s|{_CITED})|[\u3002\uff01\uff1f])(?:[ \t]*{_CITED}+)*"
 )
 _WORD = re.compile(rf"[^\W\d_]|{FILLER}")
+_WORD_OR_FIGURE = re.compile(rf"[^\W_]|{FILLER}")
 _ONLY_SOURCES = re.compile(rf"[\s*_(]*(?:sources?|see|from)?[{FILLER}{_CITED}\s.,;:()*_]*", re.I)
 
 
@@ -160,7 +161,7 @@ def _blocks(masked: str) -> list[tuple[int, int]]:
             joins = blocks and _ONLY_SOURCES.fullmatch(text)
             blocks.append((blocks.pop()[0] if joins else first, last))
         start = end
-    return [(start, end) for start, end in blocks if _WORD.search(masked, start, end)]
+    return [(start, end) for start, end in blocks if _WORD_OR_FIGURE.search(masked, start, end)]
 
 
 def _sentences(

@@ -32,6 +32,8 @@ MAX_QUOTES = 4
 MAX_NAMESAKES = 3
 MAX_RARE_HITS = 20
 MAX_TEXT_HITS = 8
+ALL_TEXT_HITS = 16
+"""A question that quotes many texts must still leave room for what the search finds."""
 NEIGHBOURS = 4
 TOP_K = 10
 TOP_K_BESIDE_ATTACHMENTS = 4
@@ -78,6 +80,7 @@ class _Opening:
     def __init__(self, host: QueryHost, focus: Focus) -> None:
         self._host = host
         self._focus = focus
+        self._most_hits = MAX_TEXT_HITS
         self._relations: set[tuple[str, plans.Step]] = set()
         self._where = (
             [plans.Filter(step="where", fields=dict(focus.filters))] if focus.filters else []
@@ -93,8 +96,12 @@ class _Opening:
             texts = [] if show_orientation(self._host, texts[0]) else texts
         if not (texts := texts + leads):
             return
-        named = [self._show_named(name) for name in self._names(" ".join([question, *texts]))]
-        for quote in quoted_strings(question)[:MAX_QUOTES]:
+        quotes = quoted_strings(question)[:MAX_QUOTES]
+        names = self._names(" ".join([question, *texts]))
+        names = [name for name in names if f"/{name}" not in quotes]  # `/web` is a path
+        self._most_hits = max(2, min(MAX_TEXT_HITS, ALL_TEXT_HITS // max(1, len(names + quotes))))
+        named = [self._show_named(name) for name in names]
+        for quote in quotes:
             self._show_text(quote)
         self._show_searches(texts)
         for found in [rows[0] for rows in named if len(rows) == 1][:2]:
@@ -201,6 +208,7 @@ class _Opening:
             return  # grep cannot keep to the filters
         text = text[:200]
         before, after = (r"\b" if re.match(r"\w", end) else "" for end in (text[0], text[-1]))
+        before = r"\B" if text[0] == "/" else before  # a route, and not the end of an import's path
         pattern = _NUMBER.sub(r"\\S+", re.escape(text))
         receipt = self._host.look_up(plans.Grep(pattern=before + pattern + after))
         hits = [row for row in receipt.rows if isinstance(row, Hit)]
@@ -209,7 +217,7 @@ class _Opening:
         is_rare = len(hits) <= MAX_RARE_HITS
         if not is_rare and re.fullmatch(r"[A-Z][A-Za-z0-9]*|[a-z.]+\.(?:com|org|net)", text):
             hits = hits[:2]  # as a rule a product, a protocol or a host, such as OAuth2
-        self._host.show(Showing(hits[:MAX_TEXT_HITS], [receipt], around=1))
+        self._host.show(Showing(hits[: self._most_hits], [receipt], around=1))
         if is_rare:  # a rare text's first uses are what is asked about
             for hit in hits[:2]:
                 self._host.evidence.add_scope(hit.scope, 0.9)
