@@ -28,6 +28,10 @@ _TEST_NAME = re.compile(r"test|benchmark|fuzz|example", re.IGNORECASE)
 _TEST_MARK = re.compile(r"test|\bfact\b|\btheory\b", re.IGNORECASE)
 _TEST_CALL = re.compile(r"\s*(it|test|specify|scenario|TEST(_[A-Z]+)?)\b")
 _GROUP_CALL = re.compile(r"\s*(?:\w+\.)?(describe|context|suite|feature)\b")
+_SET_UP = re.compile(r"(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
+_AUTOUSE = re.compile(r"fixture\(.*\bautouse ?= ?True")
+_OFTEN_HANDED_ON = {"__call__", "__getattr__"}
+"""Their objects go to libraries, so the uses that are seen are seldom all."""
 _SELDOM_RUN = {"__repr__", "__eq__", "__hash__", "equals", "hashCode", "toString", "inspect", "fmt"}
 _USES = Relation(("calls", "references", "inherits"), inbound=True)
 EVERY_TEST = -1
@@ -128,12 +132,20 @@ class Steps:
         ]
 
     def _from_variables(self, links: list[Link]) -> list[Link]:
-        """What a variable's value is made of is used by whoever uses the variable."""
+        """What a variable's value is made of is used by whoever uses the variable.
+
+        So is what stands in a test's decorators, such as the cases that it is run with.
+        """
         holders = {u.id for _, u in links if u.kind in ("module", "class")} - self._variables.keys()
         self._variables |= {id: [] for id in holders}
         if holders:
-            for variable in self._snapshot.find(Selection(parent_ids=holders, kinds=("variable",))):
-                self._variables[variable.parent_id or ""].append(variable)
+            inside = self._snapshot.find(Selection(parent_ids=holders, kinds=("variable",)))
+            if tests := {u.id for _, u in links if u.id in holders and u.is_test}:
+                inside += [
+                    s for s in self._snapshot.find(Selection(parent_ids=tests)) if s.decorators
+                ]
+            for scope in inside:
+                self._variables[scope.parent_id or ""].append(scope)
 
         def user_of(edge: Edge, user: Scope) -> Scope:
             variables = self._variables.get(user.id, ())
@@ -177,7 +189,11 @@ class Steps:
             if scope.kind in CLASS_KINDS and (scope.decorators or scope.id in unused_ids):
                 self.always.add(("uses", scope.id))  # a container may build it
             owner = self.scopes.get(scope.parent_id or "")
-            if not scope.is_test or not owner or not owner.is_test or owner.kind == "module":
+            if not scope.is_test or not owner or not owner.is_test:
+                continue
+            if owner.kind == "module":
+                if _runs_unasked(scope):
+                    self._add_set_up(scope)
                 continue
             is_set_up = scope.id in unused_ids and not is_test_case(scope) and not _is_group(scope)
             if is_set_up or not _is_group(owner):
@@ -187,9 +203,27 @@ class Steps:
                 if is_test_case(child) or _is_group(child):
                     self.scopes[child.id] = child
                     self.into["runs", child.parent_id or ""].append(Step(("runs", child.id)))
-        for hook in self._hooks([s for s in unused if s.kind == "method" and not s.is_test]):
+        methods = [s for s in near.values() if s.kind == "method" and not s.is_test]
+        for hook in self._hooks(
+            [m for m in methods if m.id in unused_ids or m.name in _OFTEN_HANDED_ON]
+        ):
             doubt = SOMETIMES if is_called_implicitly(hook) else SELDOM
+            doubt += SOMETIMES * (hook.id not in unused_ids)
             self.into["runs", hook.id].append(Step(("builds", hook.parent_id or ""), doubt=doubt))
+
+    def _add_set_up(self, fixture: Scope) -> None:
+        """It runs for each test of its file, or of the folder that it configures."""
+        folder, _, name = fixture.file.rpartition("/")
+        files = [fixture.file]
+        if name == "conftest.py":
+            start = f"{folder}/".lstrip("/")
+            files = [
+                f.path for f in self._snapshot.files() if f.is_test and f.path.startswith(start)
+            ]
+        for scope in self._snapshot.find(Selection(files=files, kinds=("function", "method"))):
+            if is_test_case(scope):
+                self.scopes[scope.id] = scope
+                self.into["runs", fixture.id].append(Step(("runs", scope.id)))
 
     def _hooks(self, methods: list[Scope]) -> list[Scope]:
         """Those that a base from outside or the language may call."""
@@ -272,6 +306,10 @@ def _doubt(edge: Edge, user: Scope, target: Scope, condition: Node | None) -> in
         is_getter = target.signature.startswith("get ") or "property" in str(target.decorators)
         return 0 if is_getter else SOMETIMES
     return 0
+
+
+def _runs_unasked(scope: Scope) -> bool:
+    return bool(_SET_UP.fullmatch(scope.name)) or any(map(_AUTOUSE.search, scope.decorators))
 
 
 def _is_group(scope: Scope) -> bool:
