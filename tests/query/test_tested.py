@@ -196,3 +196,45 @@ def test_a_doubtful_way_yields_to_a_sure_one_and_can_be_asked_for(tmp_path, open
 def test_a_line_is_as_doubtful_as_the_statements_around_it(code):
     lines = [line.rpartition("  #") for line in code.splitlines() if line.strip()]
     assert doubts_of([text for text, _, _ in lines]) == [int(doubt) for _, _, doubt in lines]
+
+
+UNASKED = {
+    "a.py": """
+def reset(): ...
+def seed(): ...
+def connect(): ...
+def sample(): ...
+def serve(): ...
+class App:
+    def __call__(self): serve()
+def main(): App()()
+""",
+    "tests/web/conftest.py": """
+import a, pytest
+@pytest.fixture(autouse=True)
+def clean(): a.reset()
+@pytest.fixture
+def unused(): a.connect()
+""",
+    "tests/web/test_pages.py": """
+import a, pytest, server
+def setup_module(): a.seed()
+@pytest.mark.parametrize("case", [a.sample()])
+def test_cases(case): ...
+def test_served(): server.run(a.App())
+""",
+    "tests/test_apart.py": "def test_apart(): ...",
+}
+
+
+def test_what_the_runner_or_a_library_runs_counts_for_its_tests(tmp_path, open_host):
+    host = open_host(write(tmp_path, UNASKED))
+    expected = {
+        "reset": {"test_cases", "test_served"},
+        "seed": {"test_cases", "test_served"},
+        "connect": set(),
+        "sample": {"test_cases"},
+        "serve": {"test_served"},
+    }
+    found = {name: set(names(scopes(host, named(name), step("tests")))) for name in expected}
+    assert found == expected

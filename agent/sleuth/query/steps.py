@@ -140,7 +140,11 @@ class Steps:
         self._variables |= {id: [] for id in holders}
         if holders:
             inside = self._snapshot.find(Selection(parent_ids=holders, kinds=("variable",)))
-            if tests := {u.id for _, u in links if u.id in holders and u.is_test}:
+            if tests := {
+                user.id
+                for edge, user in links
+                if user.id in holders and user.is_test and edge.kind != "inherits"
+            }:
                 inside += [
                     s for s in self._snapshot.find(Selection(parent_ids=tests)) if s.decorators
                 ]
@@ -160,11 +164,12 @@ class Steps:
             if _is_group(target) and _is_group(user):  # its set-up runs for the heir's tests too
                 self.into["runs", target.id].append(Step(("runs", user.id)))
             return
-        step = Step(("runs", user.id), edge, doubt=self._branches.doubt(user, edge.line))
-        condition = self._condition(edge, target)
-        doubt = step.doubt + _doubt(edge, user, target, condition)
-        self.into["runs", target.id].append(step._replace(condition=condition, doubt=doubt))
+        source: Node = "runs", user.id
+        of_line, condition = self._branches.doubt(user, edge.line), self._condition(edge, target)
+        doubt = of_line + _doubt(edge, user, target, condition)
+        self.into["runs", target.id].append(Step(source, edge, condition, doubt))
         if target.kind in CLASS_KINDS:
+            step = Step(source, edge, None, of_line)
             is_code = user.kind in ("function", "method")
             if not user.is_test and not is_code:
                 self.always.add(("uses", target.id))
@@ -267,25 +272,26 @@ class Steps:
 
         A step with a condition is as doubtful as the worse of the two ways that it needs.
         """
-        onward: dict[Node, list[tuple[Node, Node | None, int]]] = defaultdict(list)
+        onward: dict[Node, set[tuple[Node, Node | None, int]]] = defaultdict(set)
         for node in self.into:
             for source, _, condition, doubt in self.usable(node):
-                onward[source].append((node, condition, doubt))
+                onward[source].add((node, condition, doubt))
                 if condition:
-                    onward[condition].append((node, source, doubt))
+                    onward[condition].add((node, source, doubt))
         arriving: dict[int, dict[Node, int]] = defaultdict(lambda: defaultdict(int))
         arriving[0].update(bits)
         arriving[UNSEEN].update(dict.fromkeys(self.always, (1 << len(bits)) - 1))
-        reached: dict[Node | None, int] = defaultdict(int, {None: EVERY_TEST})
+        reached: dict[Node, int] = defaultdict(int)
         levels: dict[Node, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         while arriving:
             so_far = min(arriving)
             for node, tests in self._clock.each(arriving.pop(so_far).items()):
-                if fresh := tests & ~reached[node]:
+                before = reached[node]
+                if fresh := (tests | before) ^ before:  # as `& ~before`, which is slow when long
                     reached[node] |= fresh
                     levels[node][so_far] |= fresh
-                    for following, other, doubt in onward[node]:
-                        if able := fresh & reached[other] & ~reached[following]:
+                    for following, other, doubt in onward.get(node, ()):
+                        if able := fresh & reached[other] if other else fresh:
                             arriving[so_far + doubt][following] |= able
         return levels
 
