@@ -119,6 +119,7 @@ class Field:
         ("property(get, put)", "get", "put"),
         ("property(fset=put, fget=get)", "get", "put"),
         ("made()", "get", "put"),
+        ("door: Door = made()", "get", "put"),
         ("Field()", "Field.__get__", "Field.__set__"),
     ],
 )
@@ -126,7 +127,7 @@ def test_an_attribute_runs_the_accessors_of_what_its_class_holds(value, getter, 
     house = f"""
     from tools import *
     class House:
-        door = {value}
+        {value if ":" in value else f"door = {value}"}
         def build(self): self.door = 1
     def enter(house: House): house.door.open()
     """
@@ -150,6 +151,7 @@ def test_assigning_and_formatting_run_special_methods(statement, method):
     "table",
     [
         "TABLE: dict[str, Callable[[], None]] = {'a': one, 'b': two}",
+        "TABLE: dict[str, Callable] = {'a': one, 'b': two}",
         "TABLE = dict(a=one, b=two)",
         "TABLE = dict([('a', one), ('b', two)])",
         "TABLE = dict({'a': one}, b=two)",
@@ -186,3 +188,31 @@ def test_a_function_fits_a_named_type_with_a_narrower_result_or_for_any():
     def use(step: Step): step(1, 2)
     """
     assert Project({"a.py": code}).targets("a.py::use", certainty="dispatch") == {"a.py::render"}
+
+
+def test_a_protocol_for_a_function_does_not_hide_the_function():
+    code = """
+    from typing import Protocol
+    class Job(Protocol):
+        def __call__(self): ...
+    def clean(): ...
+    job: Job = clean
+    def use(): job()
+    """
+    assert "a.py::clean" in Project({"a.py": code}).targets("a.py::use")
+
+
+def test_an_instance_may_replace_a_method():
+    code = """
+    class Codec:
+        def dump(self): ...
+        def use(self): self.dump()
+    class Fast(Codec):
+        def __init__(self): self.dump = self._dump; self.use = self._dump
+        def _dump(self): ...
+        def use(self): ...
+    def main(codec: Fast): codec.use()
+    """
+    project = Project({"a.py": code})
+    assert project.targets("a.py::Codec.use", certainty="dispatch") == {"a.py::Fast._dump"}
+    assert project.targets("a.py::main") == {"a.py::Fast.use", "a.py::Fast._dump"}

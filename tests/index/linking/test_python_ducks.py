@@ -38,6 +38,7 @@ def guessed(project, source="a.py::use"):
         ("def use(x): x.unlock().turn(); x.width", "Door.unlock Door.width Key.turn"),
         ("def use(front_door): front_door.unlock(); len(front_door)", "Door.unlock Door.__len__"),
         ("def use(phones):\n  for x in phones: x.unlock()", "Phone.unlock"),
+        ("def use(door): door.unlock(); door.colour = 1", "Door.unlock"),
         ("def use(x): x.unlock(); x.swing()", "Door.unlock"),
     ],
 )

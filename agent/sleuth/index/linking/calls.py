@@ -42,7 +42,9 @@ class Calls(Part):
 
     def accessors(self, variable: Value, hook: str) -> Values:
         """The methods with this name of the instances that a variable holds."""
-        held = self.result_of(variable.file, variable.index)
+        # Its declared type is often that of what the descriptor gives.
+        assigned = self.read(variable.file, variable.index, RESULT).results
+        held = self.evaluate_all(variable.file, assigned)
         found = union([self.member(x, hook) for x in held if x.kind in v.INSTANCES])
         return tuple(method for method in found if method.kind == v.FUNCTION)
 

@@ -166,4 +166,8 @@ class Types(Part):
             wanted = {f.Text(k.file) for k in key}
             pairs = zip(items, (expressions[k] for k in node.keys), strict=True)
             items = tuple(item for item, k in pairs if k in wanted or not isinstance(k, f.Text))
-        return self.evaluate_all(of.file, items[: v.MAX_VALUES]) if node.items else v.ONLY_UNKNOWN
+        return (
+            self.evaluate_all(of.file, tuple(dict.fromkeys(items))[: v.MAX_VALUES])
+            if node.items
+            else v.ONLY_UNKNOWN
+        )

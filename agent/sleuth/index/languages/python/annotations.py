@@ -19,7 +19,7 @@ _CONTAINERS: dict[f.Shape, str] = {
 }
 _SHAPES = {name: shape for shape, names in _CONTAINERS.items() for name in names.split()}
 _TRANSPARENT = {"Optional", "Annotated", "Final", "ClassVar", "Required", "NotRequired", "InitVar"}
-_SAYS_NOTHING = {"Any", "object", "Callable", "type", "Type", "TypeAlias", *_TRANSPARENT}
+_SAYS_NOTHING = {"Any", "object", "type", "Type", "TypeAlias", *_TRANSPARENT}
 _SPECIAL_MODULES = (
     "typing", "collections", "contextlib", "contextvars", "asyncio", "dataclasses", "queue",
     "weakref",
@@ -113,6 +113,8 @@ class Annotations(Walker):
             return f.NOTHING
         if name == "Self":
             return self.this()
+        if name == "Callable" and not arguments:
+            return self._callable(f.UNKNOWN, f.UNKNOWN)
         if not arguments:
             return f.UNKNOWN if name in _SAYS_NOTHING or name in _SHAPES else None
         if name in _TRANSPARENT or name == "Union":

@@ -59,15 +59,21 @@ class Ducks(Part):
         if self.definition(of).flags & f.STRUCTURAL:
             return self._of_implementers(of, name)
         found = self.member(of, name)
+        mixed = union([self.member(heir, name) for heir in self._mixing(of)])
         if found and found[0].kind != v.VARIABLE:
-            mixed = union([self.member(heir, name) for heir in self._mixing(of)])
-            return tuple(m for m in mixed if m.kind == v.FUNCTION and self._is_beside(m, of))
-        heirs = [cls for cls in self.owners(name) if self._derives(cls, of)]
+            mixed = tuple(m for m in mixed if m.kind == v.FUNCTION and self._is_beside(m, of))
+            owners = self.ask(Ducks._assigning, self, name)
+        else:
+            owners = self.owners(name)
+        below = union([self.member(cls, name) for cls in owners if self._derives(cls, of)])
+        return tuple(m for m in below + mixed if m.kind in (v.VARIABLE, v.FUNCTION, v.CLASS))
+
+    def _assigning(self, name: str) -> Values:
+        """The classes in which a member is a variable, and so is no override."""
         return tuple(
-            member
-            for member in union([self.member(cls, name) for cls in (*heirs, *self._mixing(of))])
-            if member.kind in (v.VARIABLE, v.FUNCTION, v.CLASS)
-            if not (found and self.definition(member).flags & f.OF_INSTANCE)
+            cls
+            for cls in self.owners(name)
+            if cls.kind == v.INSTANCE and self.own(cls.file, cls.index, name)[0].kind == v.VARIABLE
         )
 
     def _mixing(self, cls: Value) -> Values:
@@ -106,12 +112,13 @@ class Ducks(Part):
     def fitting(self, names: list[str], word: str, file: str) -> Values:
         """The classes that best fit a value on which these members are used.
 
-        A class must have them all. Each that no standard type has is a sign for it, and so is a
+        A class must have all but those that are assigned. Each that no standard type has is a sign for it, and so is a
         variable that is named after it. A private member of a class in the same file counts twice.
         """
         telling = [name for name in names if name not in _STANDARD]
-        owners = [self.owners(name) for name in telling]
-        if not owners or (len(owners) == 1 and not word and telling[0][0] != "_"):
+        owners = [self.owners(name) for name in telling if name[-1] != "="]
+        owners = owners or [found for name in telling if (found := self.owners(name[:-1]))]
+        if not owners or (len(telling) == 1 and not word and telling[0][0] != "_"):
             return ()
         rarest = sorted((found for found in owners if found != v.ONLY_UNKNOWN), key=len)
         # The second serves for a class that inherits the rarest member.
@@ -134,7 +141,9 @@ class Ducks(Part):
     def _signs(self, cls: Value, names: list[str], word: str, file: str) -> int:
         signs = 0
         for name in names:
-            found = self.classes.inherited(cls, name)
+            found = self.classes.inherited(cls, name.removesuffix("="))
+            if not found and name[-1] == "=":
+                continue
             if not found and (self.definition(cls).name.lower() != word or not self.fallback(cls)):
                 return 0
             if name not in _STANDARD and found != v.ONLY_EXTERNAL:
@@ -227,13 +236,13 @@ class Guesses:
 
     @cached_property
     def _used(self) -> dict[int, set[str]]:
-        """By value, the attributes that are read and that the file does not itself set."""
+        """By value, the attributes that are used. One that the file sets is `name=` alone."""
         used: dict[int, set[str]] = {}
         for node in self._expressions:
             if type(node) is f.Attribute and not node.name.startswith(("__", "<")):
                 used.setdefault(node.of, set()).add(node.name)
         for names in used.values():
-            names -= {part for name in names if name[-1:] == "=" for part in (name, name[:-1])}
+            names -= {name[:-1] for name in names if name[-1:] == "="}
         return used
 
     def _name(self, expression: int) -> str:

@@ -188,11 +188,17 @@ class PythonCalls(Calls):
 
 class PythonTypes(Types):
     def is_telling(self, declared: Values) -> bool:
-        """Nor does that of a table of functions say which."""
+        """Nor does that of a table of functions say which, or a protocol for a function."""
         for value in declared:
             if value.kind == v.COLLECTION and self._holds_functions(value.file, value.index):
                 return False
+            if value.kind == v.INSTANCE and self._is_callback(value):
+                return False
         return super().is_telling(declared)
+
+    def _is_callback(self, of: Value) -> bool:
+        is_protocol = bool(self.definition(of).flags & f.STRUCTURAL)
+        return is_protocol and bool(self.own(of.file, of.index, f.CALL))
 
     def _holds_functions(self, file: str, declared: int) -> bool:
         node = self.facts[file].expressions[declared]
@@ -207,6 +213,11 @@ class PythonTypes(Types):
         receiver = variable.held[0] if variable.held else v.UNKNOWN
         getters = self.calls.getters(variable) if receiver.kind in v.INSTANCES else ()
         if getters and not self.calls.accessors(variable, f.CALL):
+            if declared := self.read(variable.file, variable.index, RESULT).declared:
+                stated = self.concrete(self.evaluate(variable.file, declared))
+                is_own = any(x.kind == v.INSTANCE and self.member(x, f.GET) for x in stated)
+                if self.is_telling(stated) and not is_own:
+                    return stated
             results = [
                 self.calls.through(self.calls.result_of(g.file, g.index), g.held[0])
                 for g in getters

@@ -127,9 +127,16 @@ class Statements(Expressions):
             roles = {self.definitions[d].role for d in self.bound(this.owner, name)}
             if roles <= {f.VARIABLE}:
                 self._assign_variable(this.owner, name, value, statement or target, declared)
+            elif self._is_method(this.owner, name) and self.as_plain(value) > f.NOTHING:
+                self.add_member(this.owner, name, value)  # an instance may replace its method
             if not roles:
                 return
         self.use(f.READS, self.attribute(receiver, name), line_of(target))
+
+    def _is_method(self, cls: int, name: str) -> bool:
+        """A decorator may have made a property of it."""
+        found = (self.definitions[index] for index in self.bound(cls, name))
+        return all(member.role == f.FUNCTION and not member.decorators for member in found)
 
     def _may_have_setter(self, receiver: f.Expression, name: str) -> bool:
         if not isinstance(receiver, f.This):
