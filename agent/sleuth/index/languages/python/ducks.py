@@ -112,12 +112,13 @@ class Ducks(Part):
     def fitting(self, names: list[str], word: str, file: str) -> Values:
         """The classes that best fit a value on which these members are used.
 
-        A class must have all but those that are assigned. Each that no standard type has is a sign for it, and so is a
-        variable that is named after it. A private member of a class in the same file counts twice.
+        A class must have all but those that are assigned. Each that no standard type has is a
+        sign for it, and so is a variable that is named after it. A private member of a class in
+        the same file counts twice.
         """
         telling = [name for name in names if name not in _STANDARD]
         owners = [self.owners(name) for name in telling if name[-1] != "="]
-        owners = owners or [found for name in telling if (found := self.owners(name[:-1]))]
+        owners = owners or [*filter(None, (self.owners(name[:-1]) for name in telling))]
         if not owners or (len(telling) == 1 and not word and telling[0][0] != "_"):
             return ()
         rarest = sorted((found for found in owners if found != v.ONLY_UNKNOWN), key=len)
