@@ -256,3 +256,13 @@ async def test_examples_are_read_and_written_only_when_asked(run, repo, tmp_path
 
 def paid(tmp_path):
     return Ledger(tmp_path / "out/calls.jsonl", None, None).usage.spent
+
+
+async def test_the_grader_reads_what_was_cited_of_a_revision(run, repo):
+    git = ["git", "-C", repo, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for command in (["init"], ["add", "."], ["commit", "-m", "one"], ["tag", "v1"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    program = '<code>show(rag.revision("v1").scope().named("add_tax"))</code>'
+    model = Script(program, ANSWER.replace("[shop", "[v1:shop"), "{}", '{"relevant": [1]}')
+    await run(model, ROWS[:1], grade_context=True)
+    assert "1. v1:shop/tax.py shop.tax.add_tax\n<source>\n11 def add_tax" in model.requests[-1][-1]

@@ -108,9 +108,15 @@ async def _grade_answer(record: Record, answer: str, grader: Grader) -> None:
 async def _grade_context(
     record: Record, scopes: list[ContextScope], workspace: Workspace, grader: Grader
 ) -> None:
+    def cited(scope: ContextScope) -> str:
+        """A package or a revision that the run opened is closed by now, but its citations last."""
+        span = range(scope.start_line, scope.end_line + 1)
+        citations = record.result.citations if record.result else ()
+        return "\n".join(c.text for c in citations if c.file == scope.file and c.start_line in span)
+
     def sources(view: View) -> list[str]:
         corpus = Corpus(view.snapshot)
-        return [corpus.text(scope.file, scope.start_line, scope.end_line) for scope in scopes]
+        return [corpus.text(s.file, s.start_line, s.end_line) or cited(s) for s in scopes]
 
     relevance = await grader.relevance(scopes, await in_thread(lambda: workspace.read(sources)))
     if relevance is not None:
