@@ -170,3 +170,11 @@ def test_guesses_after_any_changes_equal_a_cold_build():
             assert project.dangling() == []
             count += sum(edge.rule == DUCK_RULE for edge in project.edges)
     assert count > 200
+
+
+@pytest.mark.parametrize("statement", ["table[key]", "table[key] = 1", "key in table"])
+def test_a_container_may_hash_and_compare_its_key(statement):
+    key = "class Name:\n  def __hash__(self): ...\n  def __eq__(self, other): ...\n"
+    project = Project({"a.py": f"{key}def use(table, key: Name): {statement}"})
+    assert guessed(project) == {"Name.__hash__", "Name.__eq__"}
+    assert not project.targets("a.py::use") and not project.sites

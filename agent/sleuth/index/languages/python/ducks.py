@@ -21,6 +21,7 @@ from sleuth.index.linking.values import Value, Values, union
 _MAX_OWNERS = 64
 """A name that more classes have than this says nothing about one value."""
 _MAX_FAMILIES = 8
+_FEW = 3
 _ENOUGH = 2
 """One name alone makes a candidate, and no edge."""
 _STANDARD = frozenset(
@@ -28,6 +29,7 @@ _STANDARD = frozenset(
     for cls in (str, bytes, list, dict, set, io.TextIOWrapper, pathlib.PurePath, re.Match)
     for name in dir(cls)
 )
+_COMPARING = ("__hash__", "__eq__")
 _ROOTS = (f.Argument, f.Slot, f.Imported, f.Free)
 _LAST_WORD = re.compile(r"[A-Za-z][a-z]{2,}$")
 
@@ -122,8 +124,9 @@ class Ducks(Part):
         if not owners or (len(telling) == 1 and not word and telling[0][0] != "_"):
             return ()
         rarest = sorted((found for found in owners if found != v.ONLY_UNKNOWN), key=len)
-        # The second serves for a class that inherits the rarest member.
-        classes = union(rarest[:2]) if rarest and rarest[0] else ()
+        # A class that inherits the rarest member is found by another.
+        few = [found for found in rarest[2:] if len(found) <= _FEW]
+        classes = union(rarest[:2] + few) if rarest and rarest[0] else ()
         classes += self.ask(Ducks._answering_all, self, word)
         scored = {cls: self._signs(cls, names, word, file) for cls in classes}
         best = max(scored.values(), default=0)
@@ -189,6 +192,11 @@ class Guesses:
     def _find(self, expression: int, depth: int) -> Values:
         resolver, node = self._resolver, self._expressions[expression]
         if type(node) is f.Attribute:
+            if node.name == f.AS_KEY:
+                keys = [
+                    of for of in union(self._receivers_of(node.of, depth)) if of.kind in v.INSTANCES
+                ]
+                return union([resolver.member(of, name) for of in keys for name in _COMPARING])
             if node.of not in self._used and type(self._expressions[node.of]) in _ROOTS:
                 return ()
             sure, guessed = self._receivers_of(node.of, depth)

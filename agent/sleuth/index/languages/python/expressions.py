@@ -123,6 +123,7 @@ class Expressions(Annotations):
         for operator, left, right in zip(operators, operands, operands[1:], strict=False):
             if operator.endswith("in"):
                 self.special(right, "contains", [left], node)
+                self._look_up(left, node)
             elif method := _OPERATORS.get(operator):
                 self.special(left, method, [right], node)
 
@@ -132,6 +133,12 @@ class Expressions(Annotations):
         if type(held) not in _LITERALS:
             callee = self.attribute(receiver, f"__{method}__")
             self.call(callee, map(self.as_plain, arguments), line_of(node), f.CALLS_IMPLICITLY)
+
+    def _look_up(self, key: int, node: Node) -> int:
+        """Notes that a container may hash and compare the key. Gives the key."""
+        if not self.is_test and type(self.expressions[key]) not in _LITERALS:
+            self.call(self.attribute(key, f.AS_KEY), (), line_of(node), f.CALLS_IMPLICITLY)
+        return key
 
     def on_delete_statement(self, node: Node) -> None:
         for target in parts(node):
@@ -178,7 +185,7 @@ class Expressions(Annotations):
         keys = node.children_by_field_name("subscript")
         self.special(value, "getitem", [f.UNKNOWN], node)
         if len(keys) == 1 and keys[0].type != "slice":
-            return self.index(value, self.keyed(keys[0]))
+            return self.index(value, self._look_up(self.keyed(keys[0]), node))
         self.visit_all(keys)
         return self._slice(value, self.text(keys[0])) if len(keys) == 1 else f.UNKNOWN
 
@@ -481,7 +488,7 @@ class Expressions(Annotations):
         elif kind == "subscript":
             self.special(self.field(target, "value"), "setitem", [f.UNKNOWN, value], target)
             self.visit_all(target.children_by_field_name("subscript")[1:])
-            key = self.keyed(target.child_by_field_name("subscript"))
+            key = self._look_up(self.keyed(target.child_by_field_name("subscript")), target)
             self.store_item(target.child_by_field_name("value"), "map", key, value)
         elif kind in _SEQUENCES:
             self.nested(lambda _, node: self._unpack(parts(node), value, statement), target)

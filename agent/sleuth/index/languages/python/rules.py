@@ -43,6 +43,8 @@ class PythonClasses(Classes):
     def class_member(self, of: Value, name: str) -> Values:
         if name == f.CLASS_OF:
             return (Value(v.CLASS if of.kind == v.EXACT else v.OWN_CLASS, of.file, of.index),)
+        if name == f.AS_KEY:
+            return ()  # only the container knows, so it is left to `ducks`
         if name == f.INIT and of.kind == v.INSTANCE:
             return v.ONLY_EXTERNAL  # `raise error` makes nothing
         found = super().class_member(of, name)
