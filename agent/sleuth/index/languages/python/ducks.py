@@ -193,10 +193,9 @@ class Guesses:
         resolver, node = self._resolver, self._expressions[expression]
         if type(node) is f.Attribute:
             if node.name == f.AS_KEY:
-                keys = [
-                    of for of in union(self._receivers_of(node.of, depth)) if of.kind in v.INSTANCES
-                ]
-                return union([resolver.member(of, name) for of in keys for name in _COMPARING])
+                held = union(self._receivers_of(node.of, depth))
+                own = [of for of in held if of.kind in v.INSTANCES]
+                return union([resolver.member(of, name) for of in own for name in _COMPARING])
             if node.of not in self._used and type(self._expressions[node.of]) in _ROOTS:
                 return ()
             sure, guessed = self._receivers_of(node.of, depth)
