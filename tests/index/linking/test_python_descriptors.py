@@ -216,3 +216,22 @@ def test_an_instance_may_replace_a_method():
     project = Project({"a.py": code})
     assert project.targets("a.py::Codec.use", certainty="dispatch") == {"a.py::Fast._dump"}
     assert project.targets("a.py::main") == {"a.py::Fast.use", "a.py::Fast._dump"}
+
+
+def test_a_protocol_does_not_hide_the_class_that_is_given_for_it():
+    code = """
+    from typing import Protocol
+    class Caller(Protocol):
+        def get(self): ...
+    class Client:
+        def get(self): ...
+        def __await__(self): ...
+    class App:
+        client_class: type[Caller]
+        client_class = Client
+        def client(self) -> Caller: return self.client_class()
+    async def use(app: App, client: Client): app.client().get(); await client
+    """
+    assert Project({"a.py": code}).targets("a.py::use") == {
+        f"a.py::{name}" for name in ("App.client", "Caller.get", "Client.get", "Client.__await__")
+    }

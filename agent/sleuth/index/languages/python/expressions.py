@@ -234,7 +234,10 @@ class Expressions(Annotations):
         return self.either([read(p) for read, p in zip(reads, parts(node), strict=False)][::2])
 
     def on_await(self, node: Node) -> int:
-        return self.unwrap(self.on_parenthesized_expression(node))
+        value = self.on_parenthesized_expression(node)
+        if type(self.expressions[value]) is not f.Call:
+            self.special(value, "await", [], node)
+        return self.unwrap(value)
 
     def on_named_expression(self, node: Node) -> int:
         value = self.field(node, "value")

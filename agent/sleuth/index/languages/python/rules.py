@@ -190,17 +190,16 @@ class PythonCalls(Calls):
 
 class PythonTypes(Types):
     def is_telling(self, declared: Values) -> bool:
-        """Nor does that of a table of functions say which, or a protocol for a function."""
+        """Nor does that of a table of functions say which, nor a protocol which class."""
         for value in declared:
             if value.kind == v.COLLECTION and self._holds_functions(value.file, value.index):
                 return False
-            if value.kind == v.INSTANCE and self._is_callback(value):
+            if (
+                value.kind in (v.INSTANCE, v.OWN_CLASS)
+                and self.definition(value).flags & f.STRUCTURAL
+            ):
                 return False
         return super().is_telling(declared)
-
-    def _is_callback(self, of: Value) -> bool:
-        is_protocol = bool(self.definition(of).flags & f.STRUCTURAL)
-        return is_protocol and bool(self.own(of.file, of.index, f.CALL))
 
     def _holds_functions(self, file: str, declared: int) -> bool:
         node = self.facts[file].expressions[declared]
