@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from sleuth.errors import SleuthError, UsageError, checked_text, validated
 from sleuth.index.refresh import Progress, no_progress
-from sleuth.settings import Settings, load_settings
+from sleuth.index_settings import IndexSettings, load_index_settings
 from sleuth.workspace import operations
 from sleuth.workspace.operations import IndexReport, QueryReport, SearchReport
 from sleuth.workspace.workspace import Workspace
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sleuth.research.result import Result
     from sleuth.runs.events import Event
     from sleuth.runs.pruning import Pruned
+    from sleuth.settings import Settings
     from sleuth.state.examples import LearnedExample
     from sleuth.state.runs import Mark, Runs
     from sleuth.workspace.impact.report import Impact
@@ -55,10 +56,10 @@ class Sleuth:
         **settings: object,
     ) -> None:
         """`rev` is read in place of the working tree. `with_` names more repositories to read."""
-        self._workspace = open_workspace(repo, load_settings(**settings), rev, with_)
+        self._workspace = open_workspace(repo, load_index_settings(**settings), rev, with_)
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> "Settings":
         return self._workspace.settings
 
     @property
@@ -296,7 +297,7 @@ class Sleuth:
 
 def open_workspace(
     repo: str | Path | None,
-    settings: Settings,
+    settings: IndexSettings,
     rev: str | None,
     others: Sequence[str | Path] | None,
 ) -> Workspace:
@@ -306,7 +307,7 @@ def open_workspace(
 
 
 @contextmanager
-def saved_runs(settings: Settings) -> "Iterator[Runs]":
+def saved_runs(settings: "Settings") -> "Iterator[Runs]":
     from sleuth.state.database import open_state
     from sleuth.state.runs import Runs
 

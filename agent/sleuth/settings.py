@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from pydantic import (
@@ -19,8 +19,9 @@ from pydantic import (
 
 from sleuth import jsonc
 from sleuth.errors import SleuthError, UsageError, did_you_mean
+from sleuth.index_settings import DEFAULT_TENANT, IndexSettings
+from sleuth.settings_sources import Sources, read_sources
 from sleuth.settings_sources import default_home as default_home
-from sleuth.settings_sources import read_sources
 
 _CREDENTIALS = re.compile(r"\s*([\w+]+://)?([^:]*)(?::(.*))?@([^@]*)", re.DOTALL)
 _STORE_URL = re.compile(
@@ -110,7 +111,7 @@ def _parsed(value: object) -> object:
     return jsonc.loads(value) if isinstance(value, str) else value
 
 
-class Settings(BaseModel):
+class Settings(BaseModel, IndexSettings):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -164,7 +165,7 @@ class Settings(BaseModel):
     queue_url: QueueUrl = None
     log_format: Literal["text", "json"] | None = None
 
-    tenant: str = Field("default", min_length=1, max_length=200)
+    tenant: str = Field(DEFAULT_TENANT, min_length=1, max_length=200)
     tenant_name: TenantName = None
     tone: Tone = None
 
@@ -198,12 +199,8 @@ class Settings(BaseModel):
         """A worker keeps its open repositories by their settings, some of which are dicts."""
         return hash((self.home, self.tenant))
 
-    @property
-    def choice_of_files(self) -> tuple[object, ...]:
-        """The settings that decide which files an index holds. Empty if none is given."""
-        widening = (self.readmit, self.max_file_mb) if self.readmit or self.max_file_mb else ()
-        choice = (self.include, self.exclude, *widening)
-        return choice if any(choice) else ()
+    def in_full(self) -> Self:
+        return self
 
     @property
     def embeds(self) -> bool:
@@ -212,7 +209,10 @@ class Settings(BaseModel):
 
 def load_settings(**flags: object) -> Settings:
     """Merge every source of settings. A flag that is None was not given."""
-    sources = read_sources(flags)
+    return validate_settings(read_sources(flags))
+
+
+def validate_settings(sources: Sources) -> Settings:
     known = Settings.model_fields.keys() - {"agents"}
     variables = {name: value for name, value in sources.variables.items() if name in known}
     try:

@@ -33,7 +33,11 @@ class Sources(NamedTuple):
 
 def read_sources(flags: Mapping[str, object]) -> Sources:
     """A flag that is None was not given, nor was a variable that is blank."""
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {
+        name: value.copy() if isinstance(value, list) else value  # validation may come later
+        for name, value in flags.items()
+        if value is not None
+    }
     path = Path(str(given.pop("home", None) or default_home())) / "settings.json"
     variables: dict[str, Any] = {}
     for variable, text in os.environ.items():

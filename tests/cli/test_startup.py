@@ -5,16 +5,18 @@ import re
 import subprocess
 import time
 
+import pytest
 from typer.testing import CliRunner
 
 from sleuth import Sleuth
+from sleuth.cli import commands, main
 from sleuth.cli.commands import COMMANDS
 from sleuth.cli.main import app
 from sleuth.settings import default_home
 
 HEAVY = {
-    *("rich", "asyncio", "numpy", "sqlalchemy", "jinja2", "httpx2"),
-    *("tree_sitter", "multiprocessing", "sleuth.query", "sleuth.llm"),
+    *("pydantic", "typer", "rich", "asyncio", "numpy", "sqlalchemy", "jinja2", "httpx2"),
+    *("tree_sitter", "importlib.metadata", "multiprocessing", "sleuth.query", "sleuth.llm"),
     *("sleuth.cli.ask", "sleuth.cli.serve"),
 }
 
@@ -42,3 +44,32 @@ def test_the_help_loads_every_command():
 
 def test_a_misspelt_command_gets_a_suggestion():
     assert "Did you mean 'index'?" in CliRunner().invoke(app, ["indx"]).output
+
+
+@pytest.mark.parametrize(
+    "line", ["", ".", "shop", "--json", "--json shop", "shop --json", "absent", "--json --json"]
+)
+def test_index_does_the_same_without_the_parser(tmp_path, monkeypatch, capsys, line):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "a.txt").write_text("one")
+    (tmp_path / "shop" / "b.txt").write_text("two")
+    time.sleep(0.06)
+    monkeypatch.chdir(tmp_path)
+    arguments = ["index", *line.split()]
+    CliRunner().invoke(app, arguments)
+    parsed = CliRunner().invoke(app, arguments)
+    monkeypatch.delattr(commands, "app")
+    if parsed.exception:
+        with pytest.raises(type(parsed.exception), match=re.escape(str(parsed.exception))):
+            main._run(arguments)
+    else:
+        main._run(arguments)
+    assert capsys.readouterr().out == parsed.stdout
+
+
+@pytest.mark.parametrize("line", ["index a b", "index --jsno", "index -- --json", "index --help"])
+def test_any_other_line_goes_to_the_parser(monkeypatch, line):
+    asked = []
+    monkeypatch.setattr(commands, "app", lambda: asked.append(line))
+    main._run(line.split())
+    assert asked == [line]

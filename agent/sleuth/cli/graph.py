@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from sleuth.cli.indexing import run_index
 from sleuth.cli.options import Exclude, Include, Json, Lab, Repo, Rev, SandboxChoice, With
 from sleuth.cli.progress import progress_bar
 from sleuth.cli.terminal import out, out_json, say, say_all
 from sleuth.client import Sleuth
 from sleuth.errors import SleuthError, UsageError
 from sleuth.workspace.operations import MAX_PROGRAM_CHARS
-
-_LISTED_SKIPS = 40
 
 
 def index(
@@ -29,23 +28,14 @@ def index(
     """Bring the index up to date, and list what was skipped."""
     if path is not None and repo is not None:
         raise UsageError("The repository is given twice. Give PATH or --repo.")
-    sleuth = Sleuth(repo if path is None else path, rev=rev, include=include, exclude=exclude)
-    with progress_bar() as progress:
-        report = sleuth.index(embed=embed, progress=progress)
-    say_all(report.notes)
-    if as_json:
-        counts = {name: getattr(report, name) for name in ("files", "scopes", "edges", "parsed")}
-        skipped = [{"file": skip.file, "reason": skip.reason} for skip in report.skipped]
-        out_json({**counts, "skipped": skipped, "notes": report.notes})
-        return
-    out(
-        f"{report.files:,} files, {report.scopes:,} scopes, {report.edges:,} edges "
-        f"({report.parsed:,} parsed now, {len(report.skipped):,} skipped)"
+    run_index(
+        repo if path is None else path,
+        rev=rev,
+        embed=embed,
+        include=include,
+        exclude=exclude,
+        as_json=as_json,
     )
-    for skip in report.skipped[:_LISTED_SKIPS]:
-        out(f"  skipped {skip.file}: {skip.reason}")
-    if (more := len(report.skipped) - _LISTED_SKIPS) > 0:
-        out(f"  and {more:,} more; --json lists them all")
 
 
 def search(

@@ -6,11 +6,40 @@ import io
 import os
 import signal
 import sys
+from importlib import import_module
 from types import FrameType
 
-from sleuth.cli.commands import app
 from sleuth.cli.terminal import say
 from sleuth.errors import SleuthError, UsageError
+
+
+def __getattr__(name: str) -> object:
+    """The first release had `app` here. Importing it outright would load Typer for every line."""
+    if name == "app":
+        return import_module("sleuth.cli.commands").app
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _run(arguments: list[str]) -> None:
+    """Hooks and editors run `sleuth index` all the time, and it mostly finds nothing to do.
+
+    Typer, with the pydantic that it imports, would take longer than that, so a line that needs no
+    parser goes without it. Anything else, and so every mistake, is left to Typer.
+    """
+    paths = [word for word in arguments[1:] if word != "--json"]
+    if arguments[:1] == ["index"] and len(paths) <= 1 and all(map(_is_literal, paths)):
+        from sleuth.cli.indexing import run_index
+
+        run_index(paths[0] if paths else None, as_json="--json" in arguments)
+    else:
+        from sleuth.cli.commands import app
+
+        app()
+
+
+def _is_literal(word: str) -> bool:
+    """It is no option, and has nothing that Typer expands on Windows."""
+    return not word.startswith(("-", "~")) and set(word).isdisjoint("*?[%$")
 
 
 def _use_utf8() -> None:
@@ -28,7 +57,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         try:
-            app()
+            _run(sys.argv[1:])
         finally:
             gc.freeze()  # or exit collects them all
             sys.stdout.flush()

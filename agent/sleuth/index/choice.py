@@ -15,12 +15,12 @@ from sleuth.index.repository_settings import (
     read_repository_settings,
 )
 from sleuth.index.treatment import Treatment
-from sleuth.settings import Settings
+from sleuth.index_settings import IndexSettings
 
 _MAX_PATTERNS_NAMED = 10
 
 
-def choose(listing: Listing, root: Path, settings: Settings) -> None:
+def choose(listing: Listing, root: Path, settings: IndexSettings) -> None:
     """Move what is not wanted to the skipped, and give the rest their treatment.
 
     The user's `include` replaces the repository's. Each `exclude` stands alone, so that a `!` in
@@ -41,17 +41,17 @@ def choose(listing: Listing, root: Path, settings: Settings) -> None:
         _treat(listing, own, settings)
 
 
-def treatment_digest(root: Path, settings: Settings) -> str:
+def treatment_digest(root: Path, settings: IndexSettings) -> str:
     """Differs where the settings would have a file read differently. Usually it is empty."""
     return _digest(read_repository_settings(root), settings)
 
 
-def _digest(own: RepositorySettings, settings: Settings) -> str:
+def _digest(own: RepositorySettings, settings: IndexSettings) -> str:
     given = own.tests, own.languages, settings.max_file_mb, settings.readmit
     return hashlib.sha256(ascii(given).encode()).hexdigest()[:12] if any(given) else ""
 
 
-def _treat(listing: Listing, own: RepositorySettings, settings: Settings) -> None:
+def _treat(listing: Listing, own: RepositorySettings, settings: IndexSettings) -> None:
     tests = _patterns(own.tests, f"tests in {REPOSITORY_SETTINGS}")
     readmitted = _patterns(settings.readmit, "the readmit setting")
     max_bytes = round((settings.max_file_mb or 0) * 1e6)

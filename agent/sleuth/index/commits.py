@@ -14,7 +14,7 @@ from sleuth.index.masking import mask
 from sleuth.index.repository import Repository
 from sleuth.index.revisions import Revisions
 from sleuth.index.text import UnreadableError, decode, normalise
-from sleuth.settings import Settings
+from sleuth.index_settings import IndexSettings
 from sleuth.store.protocol import RecentCommits
 
 SECONDS = 20
@@ -26,7 +26,9 @@ _NAMED_RECORD = re.compile(r"\0([0-9a-f]{40,64})\n([^\0]*)")
 class CheckoutLog:
     """Paths are relative to `root`, which may be a folder inside the checkout."""
 
-    def __init__(self, root: Path, tip: str = "HEAD", settings: Settings | None = None) -> None:
+    def __init__(
+        self, root: Path, tip: str = "HEAD", settings: IndexSettings | None = None
+    ) -> None:
         """`tip` is the commit that the indexed files are, or are an edit of."""
         self._root = root
         self._revisions = Revisions(Repository(root, root.name, ""))

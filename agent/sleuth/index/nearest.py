@@ -17,7 +17,7 @@ from sleuth.errors import SleuthError
 from sleuth.index.git import blob_id
 from sleuth.index.listing import Listing
 from sleuth.index.text import UnreadableError, read_bytes
-from sleuth.settings import Settings
+from sleuth.index_settings import IndexSettings
 from sleuth.store.sqlite.store import SqliteStore
 
 Checksum = Callable[[str], str]
@@ -49,7 +49,7 @@ def leave_sample(store: SqliteStore, tenant: str) -> None:
 
 def nearest_index(
     store: SqliteStore,
-    settings: Settings,
+    settings: IndexSettings,
     paths: Collection[str],
     checksum: Checksum,
     also: Sequence[SqliteStore] = (),

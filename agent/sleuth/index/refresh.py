@@ -15,7 +15,7 @@ from sleuth.index.listing import Listing, list_files
 from sleuth.index.repository import Repository
 from sleuth.index.repository_settings import REPOSITORY_SETTINGS
 from sleuth.index.version import CONTENT_VERSION
-from sleuth.settings import Settings
+from sleuth.index_settings import IndexSettings
 from sleuth.store.errors import CorruptIndexError, MissingIndexError
 from sleuth.store.protocol import Snapshot, Store
 from sleuth.store.sqlite.store import OtherFormatError, SqliteStore
@@ -37,7 +37,7 @@ class Refreshed:
 
 def refresh(
     repository: Repository,
-    settings: Settings,
+    settings: IndexSettings,
     progress: Progress | None = None,
     *,
     rebuild: bool = False,
@@ -87,12 +87,12 @@ def snapshot_of(
         yield snapshot
 
 
-def store_of(repository: Repository, settings: Settings) -> SqliteStore:
+def store_of(repository: Repository, settings: IndexSettings) -> SqliteStore:
     version = CONTENT_VERSION + treatment_digest(repository.root, settings)
     return SqliteStore(settings.home / "indexes" / _name(repository, settings), version)
 
 
-def _name(repository: Repository, settings: Settings) -> str:
+def _name(repository: Repository, settings: IndexSettings) -> str:
     """Each choice of files has its own index, so that no command sees what it excluded."""
     if not settings.choice_of_files:
         return repository.key
@@ -100,7 +100,7 @@ def _name(repository: Repository, settings: Settings) -> str:
     return f"{repository.key}-{hashlib.sha256(choice).hexdigest()[:12]}"
 
 
-def _list(repository: Repository, settings: Settings) -> Listing:
+def _list(repository: Repository, settings: IndexSettings) -> Listing:
     if not repository.root.is_dir():
         raise SleuthError(f"The folder {repository.root} is gone. Give one that exists.")
     listing = list_files(repository.root, settings.home)
@@ -120,7 +120,7 @@ def _is_fresh(store: SqliteStore, listing: Listing) -> bool:
 def _from_nearest(
     store: SqliteStore,
     repository: Repository,
-    settings: Settings,
+    settings: IndexSettings,
     listing: Listing,
     report: Progress,
 ) -> Refreshed | None:

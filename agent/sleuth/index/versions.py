@@ -19,7 +19,7 @@ from sleuth.index.refresh import Progress, store_of
 from sleuth.index.repository import Repository
 from sleuth.index.revisions import PARTIAL_CURE, Revisions, Version
 from sleuth.index.text import too_large
-from sleuth.settings import Settings
+from sleuth.index_settings import IndexSettings
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.protocol import Snapshot
 from sleuth.store.sqlite.store import SqliteStore
@@ -31,7 +31,7 @@ NOT_FETCHED = "not in this clone"
 
 
 class VersionIndexes:
-    def __init__(self, repository: Repository, settings: Settings) -> None:
+    def __init__(self, repository: Repository, settings: IndexSettings) -> None:
         self._repository = repository
         self._settings = settings
         self._working = store_of(repository, settings)

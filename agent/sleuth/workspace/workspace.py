@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from sleuth.errors import FieldError, SleuthError
 from sleuth.index.refresh import Progress, Refreshed, no_progress, refresh
 from sleuth.index.repository import Repository, enclosing_checkout, locate
-from sleuth.settings import Settings
+from sleuth.index_settings import IndexSettings
 from sleuth.sources import Registered, Source, free_name
 from sleuth.store.errors import CorruptIndexError, UnpublishedError
 from sleuth.store.protocol import Snapshot
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sleuth.query.host import QueryHost
     from sleuth.query.trees import Tree
     from sleuth.search.semantic import Semantic
+    from sleuth.settings import Settings
     from sleuth.store.neo4j.store import Neo4jStore
     from sleuth.workspace.surroundings import WorkspaceSurroundings
 
@@ -50,9 +51,9 @@ class Workspace:
     rev: str | None = None
     others: "tuple[Workspace, ...]" = ()
 
-    def __init__(self, source: Source, settings: Settings, *, checkout: bool = True) -> None:
+    def __init__(self, source: Source, settings: IndexSettings, *, checkout: bool = True) -> None:
         """Without `checkout`, a registered repository is read as the shared store has it."""
-        self.settings = settings
+        self._settings = settings
         self.source = source
         self.registered = source if isinstance(source, Registered) else None
         self.shared: Neo4jStore | None = None
@@ -66,6 +67,10 @@ class Workspace:
         named = self.registered or self.repository
         self.name = named.name if named else self.label
         """What a server's clients call it."""
+
+    @property
+    def settings(self) -> "Settings":
+        return self._settings.in_full()
 
     @property
     def label(self) -> str:
@@ -199,10 +204,10 @@ class Workspace:
         repository = self.checkout()
         revisions = Revisions(repository)
         revision = revisions.resolve(rev)
-        indexes, version = VersionIndexes(repository, self.settings), revisions.version(revision)
+        indexes, version = VersionIndexes(repository, self._settings), revisions.version(revision)
         with indexes.snapshot(version, progress, rebuild=rebuild) as (snapshot, parsed):
             notes = [*map(_sentence, repository.notes), *missing_note(snapshot, revision.label)]
-            log = CheckoutLog(repository.root, revision.sha, self.settings)
+            log = CheckoutLog(repository.root, revision.sha, self._settings)
             yield View(snapshot, parsed, notes, log, revision.label)
 
     @contextmanager
@@ -227,7 +232,7 @@ class Workspace:
             yield View(snapshot, refreshed.parsed, list(dict.fromkeys(notes)), log)
 
     def _locate(self, checkout: bool) -> None:
-        source, settings = self.source, self.settings
+        source, settings = self.source, self._settings
         if settings.store_url:
             from sleuth.workspace.published import open_shared
 
@@ -240,7 +245,7 @@ class Workspace:
             raise SleuthError(f"Only a shared store has {source.name}. Set SLEUTH_STORE_URL.")
 
     def _refresh(self, repository: Repository, progress: Progress, rebuild: bool) -> Refreshed:
-        return refresh(repository, self.settings, progress, rebuild=rebuild)
+        return refresh(repository, self._settings, progress, rebuild=rebuild)
 
     @contextmanager
     def _as_published(self) -> Iterator[View]:
@@ -265,7 +270,7 @@ class Workspace:
             return None
         from sleuth.index.commits import CheckoutLog
 
-        return CheckoutLog(self.repository.root, settings=self.settings)
+        return CheckoutLog(self.repository.root, settings=self._settings)
 
 
 def _attempts(rebuild: bool = False) -> Iterator[tuple[bool, AbstractContextManager[None]]]:
