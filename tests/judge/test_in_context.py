@@ -137,6 +137,7 @@ async def test_outside_words_are_no_unknown_names(host):
     words = (
         "`GET`, `Content-Type`, `os.path.expanduser`, `ValueError`, `lru_cache`, `JSON.stringify`,"
         ' `"user_42"`, `my_token`, `gzip`, PostgreSQL, `https://example.com/a_b`, e.g. `fr_CA`'
+        ", `$CARD_LIMIT`"
     )
     judgement, _ = await judged(host, f"It ignores {words} [shop/tax.py:12].")
     assert (judgement.verdict.unknown_names, judgement.verdict.valid) == ((), True)
@@ -324,3 +325,13 @@ async def test_a_line_of_figures_is_a_claim(host, line):
 async def test_a_suffix_is_no_unknown_name(host, said, unknown):
     judgement, _ = await judged(host, f"{said} [guard.py:3].")
     assert tuple(judgement.verdict.unknown_names) == unknown
+
+
+async def test_a_name_that_the_judge_asks_for_brings_its_definition_first(repo, open_host):
+    use = "@retried_call\ndef fetch():\n    return server.overloaded(request).raises.errors\n"
+    files = {f"use{n}.py": use for n in range(3)} | {"auth.py": "def retried_call(f):\n    ...\n"}
+    host = open_host(write(repo, files))
+    host.evidence.lines["shop/tax.py"].add(11)
+    claim = "An overloaded server raises errors for the request [shop/tax.py:11]."
+    judgement, _ = await judged(host, claim, needing("def retried_call", look="retried_call"))
+    assert judgement.verdict.valid

@@ -191,3 +191,11 @@ def test_docker_never_falls_back_and_auto_says_that_it_did(scripted):
     result = scripted(Script(PROGRAM, ANSWER), sandbox="auto").ask(QUESTION)
     assert result.sandbox == "monty"
     assert any("Monty" in note for note in result.notes)
+
+
+def test_a_repair_may_send_its_changes_after_a_look_up(scripted):
+    bad = f"<answer>{CLAIM} It is cached [ghost.py:3].</answer>"
+    edit = "<edit><old> It is cached [ghost.py:3].</old><new></new></edit>"
+    script = Script(PROGRAM, bad, PROGRAM, edit)
+    assert scripted(script).ask(QUESTION).answer == CLAIM
+    assert "Give your edits" in script.requests[-1][-1]

@@ -119,8 +119,9 @@ class Finder:
                 length = len(self._corpus.lines(cited.file))
                 last = min(cited.end_line, cited.start_line + _ENCLOSING_LINES, length)
                 return [_Span(cited.file, cited.start_line, last)]
-        named = list(islice(self._named(f"`{wanted}`", terms, 2 * _LINES), 2))
-        return named or list(islice(self._searched(wanted, terms), 1))
+        defined = sorted(self._definitions(f"`{wanted}`", terms, 2 * _LINES), reverse=True)
+        spans = [*(span for _, span in defined), *self._named(f"`{wanted}`", terms, 2 * _LINES)]
+        return list(dict.fromkeys(spans))[:2] or list(islice(self._searched(wanted, terms), 1))
 
     def _in_the_run(self, terms: set[str]) -> Iterator[_Span]:
         """The stretches of what the model was shown that share most words with the statement."""
@@ -130,9 +131,8 @@ class Finder:
         )
         return (span for score, span in ranked[:2] if score >= max(2, len(terms) / 3))
 
-    def _named(self, text: str, terms: set[str], size: int = _LINES) -> Iterator[_Span]:
-        """The definitions of its names, and the places of its quotations and files."""
-        snapshot, ranked = self._corpus.snapshot, []
+    def _definitions(self, text: str, terms: set[str], size: int) -> Iterator[tuple[int, _Span]]:
+        snapshot = self._corpus.snapshot
         names = {re.split(r"\.|::", name)[-1] for name in identifiers(text)}
         said = set(re.findall(r"\w+", text))
         for name in sorted(names)[:_HOLDERS]:
@@ -140,8 +140,12 @@ class Finder:
             scopes = [scope for scope in scopes if not scope.is_test] or scopes
             scopes = [scope for scope in scopes if _owner(scope) in said] or scopes
             if len(scopes) <= _NAMESAKES:
-                best = [self._of_scope(scope, terms, size) for scope in scopes]
-                ranked += [(score + 2, span) for score, span in best]
+                yield from (self._of_scope(scope, terms, size) for scope in scopes)
+
+    def _named(self, text: str, terms: set[str], size: int = _LINES) -> Iterator[_Span]:
+        """The definitions of its names, and the places of its quotations and files."""
+        snapshot = self._corpus.snapshot
+        ranked = [(score + 2, span) for score, span in self._definitions(text, terms, size)]
         for quoted in [span[2] for span in CODE_SPAN.finditer(text) if len(span[2]) > 3][:_HOLDERS]:
             for file in self._corpus.paths_ending(quoted)[:2]:
                 ranked.append(self._best(file, self._all_lines(file), terms))

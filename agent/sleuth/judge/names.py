@@ -99,7 +99,7 @@ class Names:
 
     def _has_name(self, name: str) -> bool:
         """A variable of the environment is often made from a prefix and a field's name."""
-        if self._occurs(name):
+        if self._occurs(name) or (name.isupper() and self._occurs(name.lstrip("$"))):
             return True
         prefix, _, field = name.partition("_")
         is_made = "_" in field and self._has(f"{prefix}_") and self._occurs(field.lower())

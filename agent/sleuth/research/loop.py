@@ -291,8 +291,9 @@ class Research:
         room = self._budget.room_to_answer(self._dialogue.tokens)
         if room < -self._budget.judge_tokens // 2 and not self._rebuilt:
             await self._rebuild(self._dialogue.tokens + room - self._dialogue.base_tokens)
-        parts = self._dialogue.parts if self._looks_left is None else ()
-        self._dialogue.say("synthesis", limit=limit, parts=parts)
+        repairs = self._looks_left is not None
+        parts = () if repairs else self._dialogue.parts
+        self._dialogue.say("synthesis", limit=limit, parts=parts, repairs=repairs)
 
     async def _run_round(self, code: str | None, calls: Sequence[ToolCall]) -> None:
         self._found.rounds += 1
