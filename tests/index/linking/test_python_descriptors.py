@@ -235,3 +235,17 @@ def test_a_protocol_does_not_hide_the_class_that_is_given_for_it():
     assert Project({"a.py": code}).targets("a.py::use") == {
         f"a.py::{name}" for name in ("App.client", "Caller.get", "Client.get", "Client.__await__")
     }
+
+
+def test_a_class_that_passes_itself_may_be_any_heir():
+    code = """
+    def build(kind): kind()
+    class Field:
+        def __init__(self): ...
+        @classmethod
+        def make(cls): build(cls)
+    class Date(Field):
+        def __init__(self): ...
+    """
+    targets = Project({"a.py": code}).targets("a.py::build", certainty="dispatch")
+    assert targets == {"a.py::Date.__init__"}

@@ -234,7 +234,7 @@ class Uses:
                     # A property's decorator is given the function, and not what that returns.
                     given = (Value(v.FUNCTION, path, node.definition),)
             for value in map(_plain, resolver.concrete(given)):
-                if value.kind in (v.FUNCTION, v.CLASS) and self.may_post:
+                if value.kind in (v.FUNCTION, v.CLASS, v.OWN_CLASS) and self.may_post:
                     handed = function.file, resolver.scope_id(value)
                     self.handed.setdefault(expression, {})[handed] = None
                 if is_own and value.kind < v.OPAQUE:
@@ -247,6 +247,4 @@ class Uses:
 
 def _plain(value: Value) -> Value:
     """Outside its class, `this` is an instance like any other."""
-    if value.kind == v.SELF:
-        return Value(v.INSTANCE, value.file, value.index)
-    return Value(v.CLASS, value.file, value.index) if value.kind == v.OWN_CLASS else value
+    return Value(v.INSTANCE, value.file, value.index) if value.kind == v.SELF else value

@@ -20,7 +20,7 @@ from sleuth.index.linking.values import Value, Values, union
 
 _MAX_OWNERS = 64
 """A name that more classes have than this says nothing about one value."""
-_MAX_FAMILIES = 8
+_MAX_FAMILIES = 16
 _FEW = 3
 _ENOUGH = 2
 """One name alone makes a candidate, and no edge."""
