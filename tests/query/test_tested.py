@@ -238,3 +238,37 @@ def test_what_the_runner_or_a_library_runs_counts_for_its_tests(tmp_path, open_h
     }
     found = {name: set(names(scopes(host, named(name), step("tests")))) for name in expected}
     assert found == expected
+
+
+INHERITED = {
+    "a.py": "def connect(): ...\ndef clean(): ...\ndef build(): ...\ndef extra(): ...",
+    "test_a.py": """
+import a, pytest
+class Suite:
+    def make(self): ...
+    def test_shared(self): self.make()
+class Between(Suite): ...
+class TestDisk(Between):
+    def setup_method(self): a.connect()
+    def make(self): a.build()
+    @pytest.fixture(autouse=True)
+    def cleaned(self): a.clean()
+    @pytest.fixture
+    def more(self): a.extra()
+    def test_own(self, cleaned, more): ...
+class TestOther(Suite):
+    def test_other(self): ...
+""",
+}
+
+
+def test_an_inherited_test_runs_with_the_set_up_of_each_heir(tmp_path, open_host):
+    host = open_host(write(tmp_path, INHERITED))
+    expected = {
+        "connect": {"Suite.test_shared", "TestDisk.test_own"},
+        "clean": {"Suite.test_shared", "TestDisk.test_own"},
+        "build": {"Suite.test_shared"},
+        "extra": {"TestDisk.test_own"},
+    }
+    found = {name: set(names(scopes(host, named(name), step("tests")))) for name in expected}
+    assert found == expected

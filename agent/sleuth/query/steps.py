@@ -201,13 +201,10 @@ class Steps:
                     self._add_set_up(scope)
                 continue
             is_set_up = scope.id in unused_ids and not is_test_case(scope) and not _is_group(scope)
-            if is_set_up or not _is_group(owner):
+            if is_set_up or not _is_group(owner) or _runs_unasked(scope):
                 self.into["runs", scope.id].append(Step(("runs", owner.id)))
-        if groups := [scope.id for scope in near.values() if _is_group(scope)]:
-            for child in self._snapshot.find(Selection(parent_ids=groups)):
-                if is_test_case(child) or _is_group(child):
-                    self.scopes[child.id] = child
-                    self.into["runs", child.parent_id or ""].append(Step(("runs", child.id)))
+        if groups := [scope for scope in near.values() if _is_group(scope)]:
+            self._add_members(groups)
         methods = [s for s in near.values() if s.kind == "method" and not s.is_test]
         for hook in self._hooks(
             [m for m in methods if m.id in unused_ids or m.name in _OFTEN_HANDED_ON]
@@ -215,6 +212,24 @@ class Steps:
             doubt = SOMETIMES if is_called_implicitly(hook) else SELDOM
             doubt += SOMETIMES * (hook.id not in unused_ids)
             self.into["runs", hook.id].append(Step(("builds", hook.parent_id or ""), doubt=doubt))
+
+    def _add_members(self, groups: list[Scope]) -> None:
+        """A group is run for each test that it has, also for one that it inherits."""
+        heirs = defaultdict(set, {group.id: {group.id} for group in groups})
+        walk = Walk(self._snapshot, RELATIONS["bases"], self._clock)
+        near = {group.id: group for group in groups if group.base_names}
+        while near:
+            links, near = walk.known_links(near), {}
+            for edge, base in links:
+                if _is_group(base) and not heirs[base.id] >= heirs[edge.source]:
+                    heirs[base.id] |= heirs[edge.source]
+                    near[base.id] = base
+        for child in self._snapshot.find(Selection(parent_ids=heirs.keys())):
+            if is_test_case(child) or _is_group(child):
+                self.scopes[child.id] = child
+                for group in sorted(heirs[child.parent_id or ""]):
+                    self.into["runs", group].append(Step(("runs", child.id)))
+                    self.into["uses", group].append(Step(("runs", child.id)))
 
     def _add_set_up(self, fixture: Scope) -> None:
         """It runs for each test of its file, or of the folder that it configures."""

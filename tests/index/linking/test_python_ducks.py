@@ -38,6 +38,8 @@ def guessed(project, source="a.py::use"):
         ("def use(x): x.unlock().turn(); x.width", "Door.unlock Door.width Key.turn"),
         ("def use(front_door): front_door.unlock(); len(front_door)", "Door.unlock Door.__len__"),
         ("def use(phones):\n  for x in phones: x.unlock()", "Phone.unlock"),
+        ("def use(phones):\n  for x in phones.values(): x.unlock()", "Phone.unlock"),
+        ("def use(phones):\n  for _, x in phones.items(): x.unlock()", "Phone.unlock"),
         ("def use(door): door.unlock(); door.colour = 1", "Door.unlock"),
         ("def use(x): x.unlock(); x.swing()", "Door.unlock"),
     ],
@@ -65,6 +67,13 @@ def test_one_name_or_a_class_that_lacks_a_member_tells_nothing(code):
 
 def test_a_private_member_is_told_in_its_own_file():
     assert guessed(Project({"a.py": DOORS + "def use(x): x._oil()"})) == {"Door._oil"}
+
+
+def test_heirs_fit_where_their_base_lacks_a_member():
+    heirs = [f"Kind{n}" for n in range(4)]
+    code = "class Base:\n  label = flags = ''\ndef use(x): x.label; x.flags; x.shown()\n"
+    code += "".join(f"class {heir}(Base):\n  def shown(self): ...\n" for heir in heirs)
+    assert guessed(Project({"a.py": code})) == {f"{heir}.shown" for heir in heirs}
 
 
 def test_overrides_may_run_but_a_fake_is_never_guessed():

@@ -230,11 +230,14 @@ class Walker(FactBuilder):
 
     def branch(self, node: Node | None, narrowed: Iterable[tuple[str, int]] = ()) -> int:
         """Visits code that may not run, where some names are known to have a narrower type."""
-        before = self.locals.copy()
-        for name, value in narrowed:
+        before, narrower = self.locals.copy(), dict(narrowed)
+        for name in narrower:
             before.setdefault(name, self.lookup(name))
-            self.locals[name] = value
+        self.locals.update(narrower)
         value = self.visit(node)
+        for name, held in narrower.items():  # the test says nothing of the code after the branch
+            if self.locals.get(name) == held:
+                self.locals[name] = before[name]
         self.merge(before)
         return value
 

@@ -10,6 +10,7 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.outline import Outline, one_line
+from sleuth.index.languages.python import fixtures
 from sleuth.index.languages.python.recovery import blank_type_defaults, blank_unclosed
 from sleuth.index.languages.python.statements import Statements, last_name
 from sleuth.index.languages.templates.jinja_names import publish_registered
@@ -29,6 +30,11 @@ class PythonWalker(Statements):
     builtins = frozenset(n for n in dir(builtins) if n != "_") | {"__file__", "__path__"}
     named_builtins = "builtins", frozenset({"eval", "exec", "open", "__import__"})
     top_level = re.compile(rb"^(?:@.*\n)*(?:(?:async +)?def|class) ", re.MULTILINE)
+
+    def __init__(self, path: str, text: str, language: str) -> None:
+        super().__init__(path, text, language)
+        self._class_fixtures: dict[int, dict[str, int]] = {}
+        """By class, each fixture of this file's classes that it sees, and the class that has it."""
 
     def grammar(self) -> Callable[[], object]:
         return tree_sitter_python.language
@@ -55,6 +61,9 @@ class PythonWalker(Statements):
             outline.start_line, outline.decorators = line_of(node), texts
         self.definitions[index].decorators = tuple(values)
         publish_registered(self, index, texts)
+        for name in fixtures.used_by(texts) if self.is_test else ():
+            with self.inside(index):
+                self._fixture(name, line_of(node))
         decorated = self.ref(index)
         for decorator, value in reversed(list(zip(decorators, values, strict=True))):
             self.call(value, [decorated], line_of(decorator))
@@ -80,6 +89,8 @@ class PythonWalker(Statements):
         outline.base_names = names
         outline.is_test = any(name.endswith("TestCase") for name in short) and self.is_test
         index = self.define(f.CLASS, self.field_text(node, "name"), line_of(node), outline)
+        if self.is_test and b"fixture" in self.source:
+            self._note_fixtures(index, body, short)
         visible = self.locals
         with self.inside(index) as definition:
             definition.flags |= f.STRUCTURAL if "Protocol" in short else 0
@@ -183,10 +194,37 @@ class PythonWalker(Statements):
                 receiver = None
 
     def _fixture(self, name: str, line: int) -> int:
-        if name == self.definitions[self.current].name:
+        """What a fixture gives. That of a class hides those of its file and folders."""
+        asker = self.definitions[self.current]
+        cls = self.current if asker.role == f.CLASS else asker.parent
+        if name != asker.name and (holder := self._class_fixtures.get(cls, {}).get(name)):
+            fixture = self.attribute(self.add(f.This(holder)), name)
+        elif name != asker.name or cls in self._class_fixtures:
+            fixture = self.add(f.Imported(f.FIXTURES, name))
+        else:
             return f.UNKNOWN
-        fixture = self.use(f.READS, self.add(f.Imported(f.FIXTURES, name)), line)
-        return self.unwrap(self.add(f.Call(fixture)))
+        return self.unwrap(self.add(f.Call(self.use(f.READS, fixture, line))))
+
+    def _note_fixtures(self, cls: int, body: Node | None, bases: set[str]) -> None:
+        """Before the body is read, since a test may stand above its fixture."""
+        holders = dict(self._class_fixtures.get(self.current, {}))
+        for other, seen in self._class_fixtures.items():
+            if self.definitions[other].name in bases:
+                holders |= {name: cls for name, holder in seen.items() if holder == other}
+        for member in parts(body):
+            if member.type == "decorated_definition":
+                *decorators, inner = parts(member)
+                if "fixture" in (last_name(self.text(d).removeprefix("@")) for d in decorators):
+                    holders[self.field_text(inner, "name")] = cls
+        if holders:
+            self._class_fixtures[cls] = holders
+
+    def fixture_by_name(self, argument: Node) -> int:
+        outline = self.outlines.get(self.current)
+        names = fixtures.quoted(self.text(argument))
+        names = names or fixtures.among_cases(outline.decorators if outline else ())
+        given = [self._fixture(name, line_of(argument)) for name in names]
+        return self.either(given) if given else f.UNKNOWN
 
     def _type_parameters(self, node: Node) -> None:
         for parameter in parts(node.child_by_field_name("type_parameters")):

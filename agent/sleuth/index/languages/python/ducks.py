@@ -129,6 +129,9 @@ class Ducks(Part):
         classes = union(rarest[:2] + few) if rarest and rarest[0] else ()
         classes += self.ask(Ducks._answering_all, self, word)
         scored = {cls: self._signs(cls, names, word, file) for cls in classes}
+        for more in rarest[2:] if classes else ():
+            if not any(scored.values()):  # an heir may add a member to those of the rarest's owner
+                scored |= {cls: self._signs(cls, names, word, file) for cls in more}
         best = max(scored.values(), default=0)
         found = [cls for cls, signs in scored.items() if signs == best >= _ENOUGH]
         roots = [cls for cls in found if not any(self._derives(cls, base) for base in found)]
@@ -256,9 +259,16 @@ class Guesses:
     def _name(self, expression: int) -> str:
         """What the code calls a value, or the container that it comes from."""
         node = self._expressions[expression]
-        while isinstance(node, f.Item | f.Either):
-            node = self._expressions[node.of if isinstance(node, f.Item) else node.options[0]]
+        while (container := self._container(node)) is not None:
+            node = self._expressions[container]
         if type(node) is f.Argument:
             function = self._resolver.facts[self._file].definitions[node.function]
             return function.parameters[node.position].name
         return node.label if type(node) is f.Call else getattr(node, "name", "")
+
+    def _container(self, node: f.Expression) -> int | None:
+        if type(node) is f.Call and type(view := self._expressions[node.callee]) is f.Attribute:
+            return view.of if view.name in ("values", "items") else None
+        if type(node) is f.Either:
+            return node.options[0]
+        return node.of if type(node) is f.Item else None

@@ -14,15 +14,18 @@ _SAME_ITEMS = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"
 _PLAIN_RESULT = {"str", "int", "float", "bool", "bytes", "len", "repr", "open", "range", "dict"}
 _SAME_VALUE = {
     "copy.copy", "copy.deepcopy", "deepcopy", "partial", "functools.partial", "update_wrapper",
-    "functools.update_wrapper",
+    "functools.update_wrapper", "functools.cache",
 }  # fmt: skip
 _SAME_VALUE_NAMES = {name.rpartition(".")[2] for name in _SAME_VALUE}
+_WRAPPING = ("wraps(", "functools.wraps(", "lru_cache(", "functools.lru_cache(")
+_IMPORTERS = {"import_module", "importorskip"}
 _LITERALS = {f.Constant, f.Collection, f.String, f.Text}
 _MIN_PREFIX = 3
 _MAX_KEY = 40
 _MAX_DOTTED = 200
 _MAX_DESCRIPTION = 8
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
+_MODULE = re.compile(r"""["'](\w+(?:\.\w+)*)["']""")
 _PLAIN_STRING = re.compile("\"[^\"]*\"|'[^']*'")
 _DOTTED_NAME = re.compile(r"(?!(?:None|True|False)\.)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*){1,8}", re.ASCII)
 _OPERATORS = {
@@ -108,7 +111,15 @@ class Expressions(Annotations):
             self.special(operands[0], method, operands[1:2], node)
         if operators == ["%"] and isinstance(text := self.expressions[operands[0]], f.String):
             return self._formatted(text, _PLACEHOLDER)
-        return self.joined(*operands, value=f.UNKNOWN) if {*operators} == {"+"} else f.UNKNOWN
+        if {*operators} != {"+"}:
+            return f.UNKNOWN
+        return self.joined(*operands, value=self._concatenated(operands))
+
+    def _concatenated(self, operands: list[int]) -> int:
+        """What `+` gives if one side is written as a list."""
+        if not any(type(self.expressions[operand]) is f.Collection for operand in operands):
+            return f.UNKNOWN
+        return self.collection("list", [self.iterate(operand) for operand in operands])
 
     def _formatted(self, template: f.String, placeholder: re.Pattern[str]) -> int:
         """The text of `"a/%s" % x`, with a computed part for each placeholder."""
@@ -360,6 +371,9 @@ class Expressions(Annotations):
             return self._changed_text(function.child_by_field_name("object"), name) or result
         if name in ("append", "add") and first > f.NOTHING:
             self.store_item(function.child_by_field_name("object"), "list", f.UNKNOWN, first)
+        elif name in ("extend", "insert") and call.arguments:
+            item = self.iterate(first) if name == "extend" else call.arguments[-1]
+            self.store_item(function.child_by_field_name("object"), "list", f.UNKNOWN, item)
         elif name == "update" and isinstance(added := self.expressions[first], f.Collection):
             for key, item in zip(added.keys, added.items, strict=False):
                 self.store_item(function.child_by_field_name("object"), "map", key, item)
@@ -367,10 +381,14 @@ class Expressions(Annotations):
             self._keep_getter(first)
         elif name in _SAME_VALUE_NAMES and self.text(function) in _SAME_VALUE:
             return self.either((first, result))
-        elif not name and self.text(function).startswith(("wraps(", "functools.wraps(")):
+        elif not name and self.text(function).startswith(_WRAPPING):
             return first
         elif kind == "subscript" and _GENERIC_CLASS.match(self.text(function)):
             return self.either((self.annotation(function), result))
+        elif name in _IMPORTERS and nodes and (module := _MODULE.fullmatch(self.text(nodes[0]))):
+            return self.add(f.Imported(module[1]))
+        elif name == "getfixturevalue" and nodes:
+            return self.fixture_by_name(nodes[0])
         return result
 
     def _property(self, call: f.Call, line: int) -> int:
@@ -540,6 +558,9 @@ class Expressions(Annotations):
         kept = [n for n in range(len(held.items)) if held.keys[n : n + 1] != (key,)]
         keys = [held.keys[n] for n in kept] if held.keys else []
         return self.collection(held.shape, [held.items[n] for n in kept], keys)
+
+    def fixture_by_name(self, argument: Node) -> int:
+        raise NotImplementedError
 
     def assign_name(self, name: str, value: int, statement: Node | None, declared: int) -> None:
         raise NotImplementedError
