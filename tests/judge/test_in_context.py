@@ -335,3 +335,12 @@ async def test_a_name_that_the_judge_asks_for_brings_its_definition_first(repo, 
     claim = "An overloaded server raises errors for the request [shop/tax.py:11]."
     judgement, _ = await judged(host, claim, needing("def retried_call", look="retried_call"))
     assert judgement.verdict.valid
+
+
+@pytest.mark.parametrize(
+    ("file", "status"), [("tax.py", "general"), ("shop/tax.py", "unsupported")]
+)
+async def test_general_knowledge_may_name_a_file_but_no_path_of_ours(host, file, status):
+    claim = f"Python makes a module of a file named `{file}` [general knowledge]."
+    judgement, _ = await judged(host, claim, lambda _: '{"general": [1]}')
+    assert [claim.status for claim in judgement.verdict.claims] == [status]

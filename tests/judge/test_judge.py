@@ -180,6 +180,20 @@ async def test_the_judge_sees_the_program_behind_a_computed_figure(host):
     assert "print(len(rag.files()) // 2)" in request
 
 
+async def test_a_program_is_given_once_for_all_its_receipts(host):
+    first, second = look_up(host, "files"), look_up(host, "grep", pattern="rate")
+    host.printed("7\n")
+    host.take(program="print(len(files) - len(hits))")
+    _, (request,) = await judged(host, f"It is 7 (computed) [{first.id}] [{second.id}].")
+    assert request.count("print(len(files) - len(hits))") == 1
+    assert f"Its program is that of {first.id}." in request
+
+
+async def test_a_claim_that_gives_a_line_gets_numbered_lines(host):
+    _, (request,) = await judged(host, "`add_tax` rounds on line 12 [shop/tax.py:12].")
+    assert "\n12 return" in request
+
+
 async def test_for_a_small_window_evidence_is_split_over_calls_and_none_is_lost(host):
     def only_the_end(text):
         return rulings(text, lambda _: "supported" if "value_299" in text else "unsupported")

@@ -30,11 +30,16 @@ def test_a_question_about_the_whole_opens_with_the_map(host, question):
     assert shown.endswith("3 # Acme\n5 It sells.")
 
 
+LONG = "keep a declined card from being charged a second time?"
+
+
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
         ("What is the architecture of payments?", ["overview", "search"]),
         ("What are the entry points?", ["overview", "entries"]),
+        (f"How does the plugin architecture {LONG}", ["search"]),
+        (f"How does the overall architecture {LONG}", ["overview", "search"]),
         ("What does the overview function do?", ["search"]),
         ("What is the code for a declined card?", ["search"]),
     ],

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from textwrap import dedent
 from typing import NamedTuple
 
-from sleuth.judge.citations import within, without_runs
+from sleuth.judge.citations import within, without_program, without_runs
 from sleuth.judge.finder import lines_of
 from sleuth.judge.statements import Statement
 from sleuth.judge.transcript import Transcript
@@ -16,6 +16,8 @@ from sleuth.query.corpus import Corpus
 
 SMALL_WINDOW = 16_000
 """In tokens. A judge with less reads a little at a time."""
+
+_LINE_NUMBER = re.compile(r"\blines? \d|\bL\d", re.IGNORECASE)
 
 Lines = dict[tuple[str, int], str]
 """Text by its file and line; or by the label of a record, and its place there counted down."""
@@ -65,17 +67,20 @@ class Batch:
     def sources(self, corpus: Corpus) -> Iterator[Source]:
         """Ranges that touch or overlap are one source.
 
-        Lines are numbered only where the judge is to choose among those that a search found.
+        Lines are numbered only where the judge is to choose among those that a search found, or
+        to check a line's number.
         """
         numbers = defaultdict(list)
         for name, number in self.lines:
             numbers[name].append(number)
-        is_numbered = any(check.found for check in self.checks)
+        is_numbered = any(c.found or _LINE_NUMBER.search(c.statement.text) for c in self.checks)
         known = set(numbers)
+        programs: dict[str, str] = {}
         for name, held in numbers.items():
             if held[0] < 0:
                 record = "\n".join(self.lines[name, n] for n in held)
-                yield Source(name, without_runs(record, known), None)
+                record = without_program(name, without_runs(record, known), programs)
+                yield Source(name, record, None)
                 continue
             for run in _runs(sorted(held), corpus.lines(name)):
                 label = f"{name}:{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "")

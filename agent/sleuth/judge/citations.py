@@ -19,6 +19,7 @@ _LISTED_CHARS = 2_500
 _MAP_CHARS = 4_000
 _DIFF_CHARS = 16_000
 _EARLIER_RUNS = "\nEarlier in the same lab:\n"
+_PROGRAM = "\nThe program:\n"
 _EARLIER_RUNS_CHARS = 4_000
 _LEAST_RUN_CHARS = 400
 
@@ -129,6 +130,13 @@ def without_runs(account: str, known: set[str]) -> str:
     return own + (mark + "\n".join(new) if new else "")
 
 
+def without_program(label: str, account: str, known: dict[str, str]) -> str:
+    """A receipt's account, less its program if another's had that. `known` says whose."""
+    own, mark, program = account.partition(_PROGRAM)
+    first = known.setdefault(program, label) if mark else label
+    return account if first == label else f"{own}\nIts program is that of {first}."
+
+
 def within(corpus: Corpus, file: str, lines: list[int]) -> str | None:
     """The scopes, cells or pages that hold the lines."""
     if parts := dict.fromkeys(filter(None, (corpus.part(file, n) for n in lines))):
@@ -149,7 +157,7 @@ def _account(seen: SeenReceipt | None, answer: str) -> str:
     if seen.printed_from_cut:
         parts.append("The program had only a part of some result, so its tallies are no totals.")
     if seen.printed:
-        parts += ["The program:", clip_middle(seen.program, 1_500)]
+        parts += [_PROGRAM.strip(), clip_middle(seen.program, 1_500)]
         parts += ["It computed and printed:", clip_middle(seen.printed, 1_000)]
     return "\n".join(filter(None, parts))
 

@@ -59,14 +59,17 @@ def stands_alone(statement: Statement, cited_words: set[str]) -> bool:
 def misused_label(statement: Statement, ruling: Ruling, names: Names, corpus: Corpus) -> str | None:
     """General knowledge may not be about this repository.
 
-    A library may have a namesake of one of our functions, so the judge may overrule a mere name.
+    A library may have a namesake of one of our functions, and a language or a tool may prescribe a
+    file's name, as with `__init__.py`. So the judge may overrule a mere name, but not a path.
     """
     prose = prose_of(statement)
     paths = re.findall(r"[\w./-]+\.\w+", prose)
     ours = [path for path in paths if is_file(path, lambda _: False) and corpus.paths_ending(path)]
-    ours += _THIS_CODE.findall(prose)
-    if ruling.status != "general":
+    if ruling.status == "general":
+        ours = [path for path in ours if "/" in path]
+    else:
         ours += names.defined(statement)
+    ours += _THIS_CODE.findall(prose)
     return f"It is about this repository ({ours[0]}), so it needs a source." if ours else None
 
 

@@ -33,6 +33,8 @@ _ORIENTING = re.compile(
     r"|(?:code|projet|dépôt) est-il (?:organisé|structuré)|vue d.ensemble)\b",
     re.IGNORECASE,
 )
+_QUALIFIED = re.compile(r"(?<= )(\w+) architecture\b", re.IGNORECASE)
+_LONG_WORDS = 12
 _GENERAL = frozenset(
     words(
         "code codebase base repo repository project app application system library overall whole "
@@ -45,6 +47,8 @@ _GENERAL = frozenset(
 
 def show_orientation(host: QueryHost, question: str) -> bool:
     """Show the map if the question calls for it. True if it asks about nothing more particular."""
+    if len(question.split()) > _LONG_WORDS:  # in a short one, the word may be the project's name
+        question = _QUALIFIED.sub(_unless_of_a_part, question)
     wants_entries = _ENTRY_POINTS.search(question)
     rest, asked = _ORIENTING.subn(" ", _ENTRY_POINTS.sub(" ", question))
     if not (asked or wants_entries):
@@ -72,6 +76,11 @@ def show_orientation(host: QueryHost, question: str) -> bool:
             read = host.look_up(plans.Read(file=path, start=start, end=start + length - 1))
             host.show(Showing(read.rows, [read]))
     return bool(found.components)
+
+
+def _unless_of_a_part(phrase: re.Match[str]) -> str:
+    """A question on "the plugin architecture" is about plugins, which a search finds."""
+    return phrase[1] if set(words(phrase[1])) - STOP_WORDS - _GENERAL else phrase[0]
 
 
 def _varied(rows: Sequence[Row], host: QueryHost, most: int) -> list[EntryPoint]:
