@@ -199,3 +199,19 @@ def test_a_repair_may_send_its_changes_after_a_look_up(scripted):
     script = Script(PROGRAM, bad, PROGRAM, edit)
     assert scripted(script).ask(QUESTION).answer == CLAIM
     assert "Give your edits" in script.requests[-1][-1]
+
+
+def test_the_model_is_told_the_files_beside_the_hits_unless_they_are_many(scripted, repo):
+    big = {
+        f"rates/country_{n}.py": f"def vat_{n}():\n    'VAT is worked out.'\n" for n in range(50)
+    }
+    write(
+        repo,
+        big | {"shop/zebra.py": "a = 1", "shop/test_zebra.py": "a = 1", "shop/zebra.md": "# Z"},
+    )
+    script = Script(PROGRAM, ANSWER)
+    scripted(script).ask("How does `add_tax` work out VAT, and `vat_1`?")
+    listed = [line for line in script.requests[0][-1].split("\n") if line.startswith("In ")]
+    [shop] = [line for line in listed if line.startswith("In shop: ")]
+    assert [name for name in shop.split() if "zebra" in name] == ["zebra.py"]
+    assert not any("country" in line for line in listed)

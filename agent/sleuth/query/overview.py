@@ -1,7 +1,8 @@
 """A first look at a repository."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from posixpath import basename, dirname
 
 from sleuth.graph import Scope
 from sleuth.query.combined import labelled
@@ -14,6 +15,7 @@ from sleuth.store.protocol import Selection
 
 LISTED = 12
 _MOST_USED = 3
+_LISTING_CHARS = 500
 _PATHS = ("path", "file", "from", "to")
 _FOR_PROGRAMS = {
     "components": ("path", "files", "lines", "language", "file", "summary"),
@@ -30,6 +32,24 @@ def languages(corpus: Corpus) -> dict[str, int]:
 
 def folders(corpus: Corpus) -> dict[str, int]:
     return _commonest("/".join(path.split("/")[:-1][:2]) or "." for path in corpus.files)
+
+
+def files_beside(scopes: Iterable[Scope], corpus: Corpus) -> dict[str, list[str]]:
+    """For each folder of these scopes that is small enough, its files of their language."""
+    homes = (corpus.files.get(s.file) for s in scopes if s.kind != "section" and not s.is_test)
+    places = dict.fromkeys((dirname(file.path), file.language) for file in homes if file)
+    names = defaultdict(list)
+    for file in corpus.files.values():
+        if not file.is_test and (place := (dirname(file.path), file.language)) in places:
+            names[place].append(basename(file.path))
+    listed: dict[str, list[str]] = {}
+    room = _LISTING_CHARS
+    for folder, language in places:
+        beside = sorted(names[folder, language])
+        if len(beside) > 1 and (size := len(" ".join([folder, *beside]))) <= room:
+            listed.setdefault(folder or ".", []).extend(beside)
+            room -= size
+    return listed
 
 
 def overview(corpus: Corpus) -> Overview:

@@ -13,7 +13,7 @@ from sleuth.llm.protocol import Message, ModelError, Models, ToolCall
 from sleuth.llm.usage import Usage
 from sleuth.query.clipping import clip_middle
 from sleuth.query.host import QueryHost
-from sleuth.query.overview import folders, languages
+from sleuth.query.overview import files_beside, folders, languages
 from sleuth.query.render.blocks import counts
 from sleuth.research import events
 from sleuth.research.approach import AskBack, Role
@@ -370,6 +370,7 @@ class Research:
             foreign=foreign_language(self._question, corpus.snapshot),
             languages=counts(languages(corpus), 5),
             folders=counts(folders(corpus), 10),
+            beside=files_beside((found.scope for found in self._host.evidence.context()), corpus),
             results=results,
             lab=self._lab_description,
             history=background.transcript.render(history_chars),
