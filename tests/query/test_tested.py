@@ -272,3 +272,9 @@ def test_an_inherited_test_runs_with_the_set_up_of_each_heir(tmp_path, open_host
     }
     found = {name: set(names(scopes(host, named(name), step("tests")))) for name in expected}
     assert found == expected
+
+
+def test_a_fixture_of_a_class_may_be_asked_for_unseen(tmp_path, open_host):
+    host = open_host(write(tmp_path, INHERITED))
+    found = names(scopes(host, named("extra"), step("tests", unlikely=True)))
+    assert set(found) == {"Suite.test_shared", "TestDisk.test_own"}

@@ -203,6 +203,8 @@ class Steps:
             is_set_up = scope.id in unused_ids and not is_test_case(scope) and not _is_group(scope)
             if is_set_up or not _is_group(owner) or _runs_unasked(scope):
                 self.into["runs", scope.id].append(Step(("runs", owner.id)))
+            elif "fixture" in _marks(scope):  # another file's fixture or heir may ask for it
+                self.into["runs", scope.id].append(Step(("runs", owner.id), doubt=SELDOM))
         if groups := [scope for scope in near.values() if _is_group(scope)]:
             self._add_members(groups)
         methods = [s for s in near.values() if s.kind == "method" and not s.is_test]
@@ -333,6 +335,10 @@ def _runs_unasked(scope: Scope) -> bool:
     return bool(_SET_UP.fullmatch(scope.name)) or any(map(_AUTOUSE.search, scope.decorators))
 
 
+def _marks(scope: Scope) -> list[str]:
+    return [decorator.partition("(")[0].rpartition(".")[2] for decorator in scope.decorators]
+
+
 def _is_group(scope: Scope) -> bool:
     return scope.is_test and (scope.kind == "class" or bool(_GROUP_CALL.match(scope.signature)))
 
@@ -340,7 +346,7 @@ def _is_group(scope: Scope) -> bool:
 def is_test_case(scope: Scope) -> bool:
     if not scope.is_test or scope.kind not in ("function", "method") or _is_group(scope):
         return False
-    marks = [decorator.partition("(")[0].rpartition(".")[2] for decorator in scope.decorators]
+    marks = _marks(scope)
     return "fixture" not in marks and bool(
         _TEST_NAME.match(scope.name)
         or _TEST_CALL.match(scope.signature)
