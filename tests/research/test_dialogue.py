@@ -14,7 +14,7 @@ async def test_a_long_answer_streams_whole_without_being_parsed_for_each_chunk(m
     answer = "a word " * 10_000 + "more"
     model = Script(f"<answer>{answer}</answer>")
     talk = dialogue.Dialogue(model, Budget(50_000, 200_000), Approach(), events.append)
-    talk.say("synthesis", limit="", parts=())
+    talk.say("synthesis", limit="", parts=(), repairs=False)
     await talk.call("answer")
     assert "".join(event.text for event in events if event.type == "answer_text") == answer
     assert len(parsed) < 1_000

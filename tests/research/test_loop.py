@@ -202,13 +202,9 @@ def test_a_repair_may_send_its_changes_after_a_look_up(scripted):
 
 
 def test_the_model_is_told_the_files_beside_the_hits_unless_they_are_many(scripted, repo):
-    big = {
-        f"rates/country_{n}.py": f"def vat_{n}():\n    'VAT is worked out.'\n" for n in range(50)
-    }
-    write(
-        repo,
-        big | {"shop/zebra.py": "a = 1", "shop/test_zebra.py": "a = 1", "shop/zebra.md": "# Z"},
-    )
+    write(repo, {f"rates/country_{n}.py": f"def vat_{n}(): ...\n" for n in range(50)})
+    write(repo, {"shop/zebra.py": "a = 1", "shop/zebra.md": "# Z"})
+    write(repo, {"shop/test_zebra.py": "def test_it(): ...\n"})
     script = Script(PROGRAM, ANSWER)
     scripted(script).ask("How does `add_tax` work out VAT, and `vat_1`?")
     listed = [line for line in script.requests[0][-1].split("\n") if line.startswith("In ")]
