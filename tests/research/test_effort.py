@@ -95,7 +95,7 @@ def test_a_repair_may_look_once_when_the_rounds_are_spent(scripted):
     script = Script(IDLE, ANSWER, PROGRAM, ANSWER)
     result = scripted(script, max_rounds=1).ask(QUESTION)
     assert "No more programs" not in script.requests[2][-1]
-    assert "Write the <answer> now" in script.requests[3][-1]
+    assert "the whole <answer>, now" in script.requests[3][-1]
     assert (result.verdict.valid, result.iterations) == (True, 2)
 
 
