@@ -25,7 +25,7 @@ def run(project, use_model):
         options = Options(arms=["shell"], repo=str(root))
         async with aclosing(Services(load_settings(**settings))) as services:
             summary = await evaluate(root / "set.jsonl", root / "out", services, options)
-        return summary.arms["shell"], read_records(root / "out")[0]
+        return summary, read_records(root / "out")[0]
 
     return run
 
@@ -37,14 +37,16 @@ def outage(_):
 async def test_it_runs_the_code_and_outlasts_a_failed_grader(api, run):
     calls = [("shell", '{"command": "ls; python3 app.py; date +%N >&2"}'), ("shell", "{")]
     first = Script(calls, "It prints 42.", outage)
-    arm, _ = await run(first, lab=True, lab_image=IMAGE)
-    assert arm.failed == 1
+    summary, _ = await run(first, lab=True, lab_image=IMAGE)
+    assert summary.arms["shell"].failed == 1
     assert "The lab has 2,048 MB of memory." in first.requests[0][-1]
     assert first.requests[1][-1].startswith("Exit status 0.\napp.py\n42\n")
     assert "The command must be a string" in first.requests[1][-1]
 
     grader = Script('{"points": [{"id": 1, "present": true}]}')
-    arm, record = await run(grader, lab=True, lab_image=IMAGE)
+    summary, record = await run(grader, lab=True, lab_image=IMAGE)
+    arm = summary.arms["shell"]
+    assert not summary.notes
     assert (record.result.answer, len(record.trace)) == ("It prints 42.", 4)
     assert (arm.metrics["rubric"].mean, arm.metrics["rounds"].mean) == (1, 1)
     assert arm.metrics["uncached"].mean == record.result.usage.spent > 0
@@ -52,9 +54,10 @@ async def test_it_runs_the_code_and_outlasts_a_failed_grader(api, run):
 
 async def test_it_is_made_to_answer_at_the_users_limit(api, run):
     model = Script([("shell", '{"command": "yes | head -c 19000"}')], "Unknown.", "{}")
-    _, record = await run(model, lab=True, lab_image=IMAGE, max_tokens=8_000)
+    summary, record = await run(model, lab=True, lab_image=IMAGE, max_tokens=8_000)
     assert model.requests[1][-1].endswith("Answer now.")
     assert record.result.partial
+    assert "cut 1 of 1 answers short" in summary.notes[0]
     assert record.result.usage.spent < 8_000
 
 

@@ -72,9 +72,14 @@ class Difference(BaseModel):
 
 
 def summarise(records: list[Record], setup: Setup, spent: Usage, notes: list[str]) -> Summary:
-    arms = {}
+    arms, notes = {}, list(notes)
     for arm, own in _grouped(records, lambda record: record.arm).items():
         good = [record for record in own if not record.error]
+        if cut := sum(bool(record.result and record.result.partial) for record in good):
+            notes.append(
+                f"In `{arm}`, a limit or a fault cut {cut} of {len(good)} answers short. "
+                "The limits are max_rounds, max_tokens and context_tokens."
+            )
         by_repository = _grouped(good, lambda record: record.repository)
         arms[arm] = ArmSummary(
             answered=len(good),
