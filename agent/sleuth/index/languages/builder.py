@@ -6,8 +6,7 @@ the linker. Bodies of functions are read after the body around them, when its na
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 from msgspec import msgpack
@@ -25,6 +24,13 @@ _KEY_LIKE = re.compile(r"(?:[A-Z]{3,7} )?\S{0,200}")
 
 
 class FactBuilder:
+    # CPython reads attributes and calls methods more slowly once an object's dict has 30 entries.
+    __slots__ = (
+        "_captured", "_list_keys", "_numbers", "_type_variables", "_uses", "_waiting", "current",
+        "definitions", "exports", "expressions", "imports", "is_test", "language", "last_line",
+        "locals", "outlines", "path", "problem", "user",
+    )  # fmt: skip
+
     builtins: ClassVar[frozenset[str]] = frozenset()
     """Names that need no import and are not the repository's."""
     named_builtins: ClassVar[tuple[str, frozenset[str]]] = ("", frozenset())
@@ -212,13 +218,9 @@ class FactBuilder:
             index = self.definitions[index].parent
         return index if index >= 0 else None
 
-    @contextmanager
-    def inside(self, definition: int) -> Iterator[f.Definition]:
-        """Reads part of a definition now: its parameters, or the body of a class."""
-        before = self.current, self.user, self.locals
-        self._enter(definition)
-        yield self.definitions[definition]
-        self.current, self.user, self.locals = before
+    def inside(self, definition: int) -> "_Inside":
+        """For `with`. Reads part of a definition now: its parameters, or the body of a class."""
+        return _Inside(self, definition)
 
     def later(self, definition: int, read_body: Callable[[], object]) -> None:
         """Reads a function's body once the body around it is done."""
@@ -408,3 +410,18 @@ class FactBuilder:
                     for name, values in definition.members.items()
                     if name in free or (index, name) in self._captured
                 }
+
+
+class _Inside:
+    """It serves every definition, and is quicker than `contextmanager`."""
+
+    def __init__(self, builder: FactBuilder, definition: int) -> None:
+        self._builder, self._definition = builder, definition
+        self._before = builder.current, builder.user, builder.locals
+
+    def __enter__(self) -> f.Definition:
+        self._builder._enter(self._definition)
+        return self._builder.definitions[self._definition]
+
+    def __exit__(self, *error: object) -> None:
+        self._builder.current, self._builder.user, self._builder.locals = self._before

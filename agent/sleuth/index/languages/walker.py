@@ -40,6 +40,14 @@ def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
+def named_children(node: Node) -> Iterable[Node]:
+    """With any comments."""
+    count = node.named_child_count
+    if count > _FEW_CHILDREN:
+        return node.named_children
+    return map(node.named_child, range(count))
+
+
 def parts(node: Node | None) -> list[Node]:
     """The named children, without comments."""
     if node is None:

@@ -24,6 +24,8 @@ _MARKER_BASES = {"object", "Generic", "Protocol", "ABC"}
 _ENUM_BASES = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
 _ACCESSORS = {"setter", "deleter"}
 _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
+_BARE_DEFINITION = 5
+"""The children of a function with no type parameters and no result type."""
 
 
 class PythonWalker(Statements):
@@ -33,6 +35,7 @@ class PythonWalker(Statements):
 
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
+        self._names_fixtures = "fixture" in text
         self._class_fixtures: dict[int, dict[str, int]] = {}
         """By class, each fixture of this file's classes that it sees, and the class that has it."""
 
@@ -89,7 +92,7 @@ class PythonWalker(Statements):
         outline.base_names = names
         outline.is_test = any(name.endswith("TestCase") for name in short) and self.is_test
         index = self.define(f.CLASS, self.field_text(node, "name"), line_of(node), outline)
-        if self.is_test and b"fixture" in self.source:
+        if self.is_test and self._names_fixtures:
             self._note_fixtures(index, body, short)
         visible = self.locals
         with self.inside(index) as definition:
@@ -164,7 +167,12 @@ class PythonWalker(Statements):
     def _signature(
         self, index: int, node: Node, receiver: int | None, takes_fixtures: bool
     ) -> None:
-        parameters = parts(node.child_by_field_name("parameters"))
+        listed = node.child_by_field_name("parameters")
+        is_bare = node.child_count == _BARE_DEFINITION and self.text(listed) == "(self)"
+        if is_bare and receiver is not None:  # most methods
+            self.add_member(index, "self", receiver)
+            return
+        parameters = parts(listed)
         # Defaults see the names around the function, but are uses of the function's own.
         user, self.user = self.user, index if index in self.outlines else self.user
         given = [p.child_by_field_name("value") for p in parameters]
@@ -233,7 +241,9 @@ class PythonWalker(Statements):
             self.add_type_variable(self.text(parameter).partition(":")[0].strip("* "), bound)
 
     def _outline(self, kind: ScopeKind, node: Node, body: Node | None) -> Outline:
-        colon = next((child for child in reversed(node.children) if child.type == ":"), body)
+        colon: Node | None = node.child(max(node.child_count - 2, 0))
+        if colon is None or colon.type != ":":  # a comment may follow it
+            colon = next((child for child in reversed(node.children) if child.type == ":"), body)
         outline = self.outline(kind, node, colon)
         self._add_docstring(outline, body)
         return outline

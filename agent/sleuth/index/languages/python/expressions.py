@@ -1,12 +1,13 @@
 """Python's expressions, and the targets that values are assigned to."""
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.python.annotations import Annotations
-from sleuth.index.languages.walker import line_of, parts
+from sleuth.index.languages.walker import line_of, named_children, parts
 
 _SEQUENCES = {"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"}
 _SPLATS = {"list_splat", "list_splat_pattern", "dictionary_splat"}
@@ -44,6 +45,20 @@ _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]")
 _FIELD = re.compile(r"\{[^{}]*\}")
 _ACCESSORS = ("fget", "fset", "fdel", "doc")
 _BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
+
+
+def _arguments(given: Node) -> list[Node]:
+    return parts(given) if given.type == "argument_list" else [given]
+
+
+@lru_cache(maxsize=4096)
+def _dotted(written: bytes) -> tuple[str, list[str], str] | None:
+    """The first, the inner and the last names of a plain dotted name."""
+    text = written.decode("latin-1")
+    if not _DOTTED_NAME.fullmatch(text) or "__class__" in text:
+        return None
+    first, *between, last = text.split(".")
+    return first, between, last
 
 
 class Expressions(Annotations):
@@ -174,19 +189,15 @@ class Expressions(Annotations):
 
     def _member(self, node: Node) -> tuple[int, str]:
         """The value and name of an attribute. Most are dotted names, whose text says it all."""
-        text = self.text(node) if node.end_byte - node.start_byte <= _MAX_DOTTED else ""
-        if _DOTTED_NAME.fullmatch(text):
-            first, *between, name = text.split(".")
+        start, end = node.byte_range
+        if end - start <= _MAX_DOTTED and (dotted := _dotted(self.source[start:end])):
+            first, between, name = dotted
             of = self._name(first, node)
             for inner in between:
-                of = self.use(f.READS, self._member_of(of, inner), line_of(node))
-        else:
-            name = self.field_text(node, "attribute")
-            of = self.field(node, "object")
-        return self._member_of(of, name), name
-
-    def _member_of(self, of: int, name: str) -> int:
-        return self._class_of_value(of) if name == "__class__" else self.attribute(of, name)
+                of = self.use(f.READS, self.attribute(of, inner), line_of(node))
+            return self.attribute(of, name), name
+        name, of = self.field_text(node, "attribute"), self.field(node, "object")
+        return self._class_of_value(of) if name == "__class__" else self.attribute(of, name), name
 
     def _class_of_value(self, value: int) -> int:
         return self._class_of(value) if isinstance(self.expressions[value], f.This) else f.UNKNOWN
@@ -335,7 +346,6 @@ class Expressions(Annotations):
         given = node.child_by_field_name("arguments")
         if function is None or given is None:
             return f.UNKNOWN
-        nodes = parts(given) if given.type == "argument_list" else [given]
         kind = function.type
         if kind == "attribute":
             callee, name = self._member(function)
@@ -346,14 +356,11 @@ class Expressions(Annotations):
             )
         else:
             name, callee = "", self.visit(function)
-        if (
-            name == "cast"
-            and len(nodes) == 2
-            and self.text(function) in ("cast", "t.cast", "typing.cast")
-        ):
+        is_cast = name == "cast" and self.text(function) in ("cast", "t.cast", "typing.cast")
+        if is_cast and len(nodes := _arguments(given)) == 2:
             declared, value = self.annotation(nodes[0]), self.visit(nodes[1])
             return value if self.inner_functions(value) else declared or value
-        call = self._call(callee, nodes)
+        call = self._call(callee, given)
         first = call.arguments[0] if call.arguments else f.UNKNOWN
         result = f.UNKNOWN
         if callee > f.NOTHING:
@@ -385,9 +392,10 @@ class Expressions(Annotations):
             return first
         elif kind == "subscript" and _GENERIC_CLASS.match(self.text(function)):
             return self.either((self.annotation(function), result))
-        elif name in _IMPORTERS and nodes and (module := _MODULE.fullmatch(self.text(nodes[0]))):
-            return self.add(f.Imported(module[1]))
-        elif name == "getfixturevalue" and nodes:
+        elif name in _IMPORTERS and (nodes := _arguments(given)):
+            module = _MODULE.fullmatch(self.text(nodes[0]))
+            return self.add(f.Imported(module[1])) if module else result
+        elif name == "getfixturevalue" and (nodes := _arguments(given)):
             return self.fixture_by_name(nodes[0])
         return result
 
@@ -447,22 +455,29 @@ class Expressions(Annotations):
         self.add_member(this.owner, f.COMPUTED, signature)
         return signature
 
-    def _call(self, callee: int, nodes: list[Node]) -> f.Call:
+    def _call(self, callee: int, listed: Node) -> f.Call:
         positional, named, names = [], [], []
         spreads = False
-        for node in nodes:
+        for node in named_children(listed) if listed.type == "argument_list" else [listed]:
             kind = node.type
-            if kind == "keyword_argument":
+            if kind == "identifier":
+                value = self._name(self.text(node), node)
+            elif kind == "string":
+                value = self.on_string(node)
+            elif kind == "keyword_argument":
                 names.append(self.text(node.child_by_field_name("name")))
                 given = node.child_by_field_name("value")
                 is_true = given is not None and given.type == "true"
                 named.append(self.joined(f.TRUE) if is_true else self.visit(given))
                 continue
-            value = self._name(self.text(node), node) if kind == "identifier" else self.visit(node)
-            spreads = spreads or kind in _SPLATS
+            elif node.is_extra and not node.is_error:
+                continue
+            else:
+                value = self.visit(node)
+                spreads = spreads or kind in _SPLATS
             if not spreads:
                 positional.append(value)
-        return f.Call(callee, (*positional, *named), tuple(names), spreads)
+        return f.Call(callee, tuple(positional + named), tuple(names), spreads)
 
     def _builtin_result(self, name: str, first: int, call: f.Call) -> int:
         if name == "super":
