@@ -1,12 +1,14 @@
 """Linking in worker processes gives what one process does."""
 
 import sys
+import threading
 
 import pytest
 
 from sleuth import processes
 from sleuth.index import linkers, pool
 from sleuth.index.linking.shard import Shard
+from sleuth.store.sqlite.memory import Memory
 from tests.index.project import Project
 
 BASE = """
@@ -68,6 +70,30 @@ def test_workers_give_the_same_graph(project, serial, monkeypatch):
 def test_an_edit_that_many_files_read_is_linked_by_workers_and_here(project, serial):
     assert graph(project.write({"base.py": "class Base:\n    pass\n"})) != serial
     assert graph(project.write({"base.py": BASE})) == serial
+
+
+def test_workers_find_packages_of_this_update_and_of_earlier_ones_without_asking(
+    project, serial, monkeypatch
+):
+    def java(name, body=""):
+        return {f"{name}.java": f"package shop; class {name} {{ static void go() {{ {body} }} }}"}
+
+    graph(project.write(java("Old") | java("Gone")))
+    (project.root / "Gone.java").unlink()
+    project.write(java("New") | java("User", "Old.go(); New.go(); Gone.go();"))
+    asked, get = [], Memory.get
+
+    def noted(memory, key):
+        if threading.current_thread().name.startswith("sleuth-index"):
+            asked.append(key.partition(":")[0])
+        return get(memory, key)
+
+    monkeypatch.setattr(Memory, "get", noted)
+    called = {e.target for e in graph(project)[0] if e.source == "User.java::User.go"}
+    assert {"Old.java::Old.go", "New.java::New.go"} <= called
+    assert not any(target.startswith("Gone") for target in called)
+    assert "file" in asked
+    assert "package" not in asked
 
 
 @pytest.mark.parametrize("step", ["first_pass", "second_pass"])

@@ -9,9 +9,10 @@ from msgspec import msgpack
 from sleuth.index import pool
 from sleuth.index.linking import LocalLinker
 from sleuth.index.linking.board import Posts
+from sleuth.index.linking.repository import PACKAGE_PREFIX
 from sleuth.index.linking.shard import Linked, Shard, first_pass_keys, second_pass_keys
-from sleuth.index.parsed import Memory
 from sleuth.index.pool import FirstPass, SecondPass
+from sleuth.store.sqlite.memory import Memory
 from sleuth.store.sqlite.rows import LinkRows, link_rows
 
 LinkedRows = tuple[LinkRows, bytes]
@@ -45,6 +46,7 @@ class Linkers:
         report: Callable[[int], None],
         meanwhile: Callable[[], None],
     ) -> None:
+        self._memory = memory
         self._meanwhile = meanwhile
         self._alone = LocalLinker(memory)
         self._shards = {lane: _Remote(lane, memory) for lane in workers.lanes[:MAX_SHARDS]}
@@ -57,7 +59,8 @@ class Linkers:
             self._count(len(paths))
             return self._alone.first_pass(paths)
         batches = [paths[at : at + _BATCH_FILES] for at in range(0, len(paths), _BATCH_FILES)]
-        tasks = [partial(self._begin, batch) for batch in batches]
+        packages = self._memory.with_prefix(PACKAGE_PREFIX)
+        tasks = [partial(self._begin, batch, packages) for batch in batches]
         futures = list(pool.share(tasks, list(self._shards)))
         self._meanwhile()
         sent: dict[str, Posts] = {}
@@ -74,9 +77,11 @@ class Linkers:
             self._count(1)
             yield linked
 
-    def _begin(self, batch: Sequence[str], lane: pool.Lane) -> "tuple[_Remote, dict[str, Posts]]":
+    def _begin(
+        self, batch: Sequence[str], packages: dict[str, bytes], lane: pool.Lane
+    ) -> "tuple[_Remote, dict[str, Posts]]":
         shard = self._shards[lane]
-        return shard, shard.first_pass(batch)
+        return shard, shard.first_pass(batch, packages)
 
     def _count(self, passes: int) -> None:
         self._passes += passes
@@ -90,9 +95,12 @@ class _Remote:
         self.lane = lane
         self._memory = memory
         self._stand_in: Shard | None = None
+        self._has_packages = False
 
-    def first_pass(self, paths: Sequence[str]) -> dict[str, Posts]:
-        reply = self._ask(FirstPass(paths, self._recalled(first_pass_keys(paths))))
+    def first_pass(self, paths: Sequence[str], packages: dict[str, bytes]) -> dict[str, Posts]:
+        recalled = self._recalled(first_pass_keys(paths))
+        reply = self._ask(FirstPass(paths, recalled, None if self._has_packages else packages))
+        self._has_packages = True
         return reply.first_pass(paths) if isinstance(reply, Shard) else _decode_posts(reply)
 
     def second_pass(self, paths: Sequence[str]) -> list[LinkedRows]:

@@ -35,6 +35,8 @@ class FirstPass(Struct, frozen=True):
     paths: Sequence[str]
     recalled: dict[str, bytes | None]
     """Values of the linker's memory, sent ahead to spare the worker a question for each."""
+    packages: dict[str, bytes] | None
+    """In a worker's first request, all the memory's packages. They are many, and small."""
 
 
 class SecondPass(Struct, frozen=True):

@@ -10,6 +10,7 @@ from msgspec import msgpack
 
 from sleuth.index import pool
 from sleuth.index.linkers import as_rows
+from sleuth.index.linking.repository import PACKAGE_PREFIX
 from sleuth.index.linking.shard import Shard
 from sleuth.index.reading import FileToRead, Reading, read
 from sleuth.processes import Parent
@@ -25,7 +26,9 @@ def main(parent: Parent) -> None:
         match parent.inbox.get():
             case pool.ReadFiles(jobs, seconds):
                 result = [_read(job, seconds) for job in jobs]
-            case pool.FirstPass(paths, recalled):
+            case pool.FirstPass(paths, recalled, packages):
+                if packages is not None:
+                    memory.packages = packages
                 memory.recalled = recalled
                 result = shard().first_pass(paths)
             case pool.SecondPass(paths, recalled):
@@ -52,10 +55,13 @@ class _ParentsMemory:
     def __init__(self, parent: Parent) -> None:
         self._parent = parent
         self.recalled: dict[str, bytes | None] = {}
+        self.packages: dict[str, bytes] = {}
 
     def get(self, key: str) -> bytes | None:
         if key in self.recalled:
             return self.recalled[key]
+        if key.startswith(PACKAGE_PREFIX):
+            return self.packages.get(key)
         self._parent.send(key)
         value: bytes | None = self._parent.inbox.get()
         return value

@@ -18,6 +18,8 @@ T = TypeVar("T")
 Provider = tuple[str, str]
 """A file, and the key of its definition that has the member; NO_MEMBER for an inner package."""
 NO_MEMBER = "\n"
+PACKAGE_PREFIX = "package:"
+"""Starts the memory's key for the providers of a name."""
 
 
 class _Head(Struct, gc=False, array_like=True):
@@ -41,6 +43,10 @@ def is_link_config(path: str) -> bool:
 
 def content_key(path: str) -> str:
     return f"file:{path}"
+
+
+def _package_key(package: str, name: str) -> str:
+    return f"{PACKAGE_PREFIX}{package}\0{name}"
 
 
 def package_id(language: str, package: str) -> str:
@@ -124,7 +130,7 @@ class Repository:
 
     def providers(self, package: str, name: str) -> list[Provider]:
         """Who adds `name` to a package. With an empty name, all who add anything."""
-        key = f"package:{package}\0{name}"
+        key = _package_key(package, name)
         self._memo.reads.append(("<package>", key))
         return self._providers[key]
 
@@ -227,11 +233,11 @@ def _published(facts: f.Facts | _Head | None) -> Iterator[tuple[str, str]]:
         return
     for definition in facts.definitions:
         if definition.role == f.EXTENSION:
-            yield f"package:{extensions_of(facts.language)}\0{definition.name}", definition.key
+            yield _package_key(extensions_of(facts.language), definition.name), definition.key
         if (package := definition.package) is None:
             continue
         for name in ("", *definition.members):
-            yield f"package:{package_id(facts.language, package)}\0{name}", definition.key
+            yield _package_key(package_id(facts.language, package), name), definition.key
         while package:
             package, _, name = package.rpartition(".")
-            yield f"package:{package_id(facts.language, package)}\0{name}", NO_MEMBER
+            yield _package_key(package_id(facts.language, package), name), NO_MEMBER

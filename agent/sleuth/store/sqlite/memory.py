@@ -34,6 +34,13 @@ class Memory:
             found = dict(self._db.execute(sql, (older,)))
         return found | {k: value for k in wanted if (value := self._written.get(k)) is not None}
 
+    def with_prefix(self, prefix: str) -> dict[str, bytes]:
+        sql = "SELECT key, value FROM memory WHERE key >= ?1 AND key < ?1 || char(0x10FFFF)"
+        with self._lock:
+            found = dict(self._db.execute(sql, (prefix,)))
+        found |= {key: value for key, value in self._written.items() if key.startswith(prefix)}
+        return {key: value for key, value in found.items() if value is not None}
+
     def put_many(self, values: Mapping[str, bytes | None]) -> None:
         self._written.update(values)
         self._unsaved.update(values)
