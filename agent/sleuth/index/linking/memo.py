@@ -9,6 +9,9 @@ infers much, those copies would be most of the linker's memory.
 """
 
 from collections.abc import Hashable, Sequence
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -34,15 +37,13 @@ class Answer(Struct, eq=False, gc=False):
     """Its own, and those of all that it rests on."""
     is_shared: bool = False
     height: int = 0
-    reads: Sequence[Read] = ()
-    uses: "Sequence[Answer]" = ()
-    taken_by: object = None
-    """The last call of `take_reads` that reached it."""
+    reads: "Sequence[Read | Answer]" = ()
 
 
 Question = tuple[Any, ...]
 _FEW = 12
 """Among so many reads, the repeats are not worth looking for."""
+_reads_of, _is_answer = attrgetter("reads"), partial(type.__instancecheck__, Answer)
 
 
 class TooDeepError(Exception):
@@ -51,10 +52,8 @@ class TooDeepError(Exception):
 
 class Memo:
     def __init__(self) -> None:
-        self.reads: list[Read] = []
+        self.reads: list[Read | Answer] = []
         """What the question now being answered has read."""
-        self._uses: list[Answer] = []
-        """The answers that it has used."""
         self.answers: dict[Question, Answer] = {}
         self._private: list[tuple[Question, Answer | None]] = []
         """The questions whose answers last until the next start, each with any that it hides."""
@@ -73,14 +72,15 @@ class Memo:
 
     def take_reads(self) -> set[Read]:
         """All that the questions since the last call have read, or that their answers rest on."""
-        found, answers, call = self.reads, self._uses, object()
-        self.reads, self._uses = [], []
-        for answer in answers:  # the list grows meanwhile
-            if answer.taken_by is not call:
-                answer.taken_by = call
-                found += answer.reads
-                answers += answer.uses
-        return set(found)
+        found: set[Any] = set(self.reads)
+        self.reads = []
+        answers = level = set(filter(_is_answer, found))
+        while level:
+            below = set(chain.from_iterable(map(_reads_of, level))) - found
+            found |= below
+            level = set(filter(_is_answer, below))
+            answers |= level
+        return found - answers
 
     def ask(self, *question: Any) -> Values:
         """The result of calling the first argument with the rest."""
@@ -93,7 +93,7 @@ class Memo:
             self.marks |= marks
             if not answer.height:
                 return ()
-        self._uses.append(answer)
+        self.reads.append(answer)
         height = answer.height + self.depth
         if height > self._deepest:
             self._deepest = height
@@ -106,11 +106,9 @@ class Memo:
         if depth >= MAX_DEPTH:
             raise TooDeepError
         answer = self.answers[question] = Answer()
-        outer_reads, outer_uses = self.reads, self._uses
-        outer_marks, deepest = self.marks, self._deepest
-        outer_uses.append(answer)
+        outer, outer_marks, deepest = self.reads, self.marks, self._deepest
+        outer.append(answer)
         reads = answer.reads = self.reads = []
-        uses = answer.uses = self._uses = []
         self.marks = NO_MARKS
         self.depth = self._deepest = depth + 1
         try:
@@ -119,13 +117,11 @@ class Memo:
             self._restore(question, hidden)
             raise
         finally:
-            self.reads, self._uses = outer_reads, outer_uses
-            self.depth, marks = depth, self.marks
+            self.depth, self.reads, marks = depth, outer, self.marks
             if outer_marks:
                 self.marks = marks | outer_marks if marks else outer_marks
         answer.values, answer.marks, answer.height = values, marks, self._deepest - depth
         answer.reads = tuple(reads if len(reads) <= _FEW else set(reads))
-        answer.uses = tuple(uses if len(uses) <= _FEW else set(uses))
         if deepest > self._deepest:
             self._deepest = deepest
         if marks and (CYCLE in marks or self._varies in marks):
