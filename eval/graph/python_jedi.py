@@ -2,7 +2,8 @@
 
 A call is expected to reach the `def` or `class` that `goto` finds for its name. An edge is also
 right if it ends at what `infer` says that the callee holds, or at the method that Python runs
-for the class or instance that is called, entered by `with`, or looped over.
+for the class or instance that is called, entered by `with`, looped over, subscripted, or given
+to a built-in function such as `len`.
 """
 
 import ast
@@ -20,6 +21,8 @@ Name = Any
 
 _RUN_BY_CALLING = {"class": ("__init__", "__new__"), "instance": ("__call__",)}
 _RUN_BY_SYNTAX = ("__enter__", "__exit__", "__aenter__", "__aexit__", "__iter__", "__next__")
+_RUN_BY_SUBSCRIPT = {ast.Load: "__getitem__", ast.Store: "__setitem__", ast.Del: "__delitem__"}
+_RUN_BY_BUILT_IN = {"len": "__len__", "repr": "__repr__", "iter": "__iter__", "list": "__iter__"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -74,6 +77,9 @@ class Oracle:
                 held = ask("infer", subject)
                 run = [method for n in held for method in self.members(n, _RUN_BY_SYNTAX)]
                 yield Call(file, subject.lineno, "", (), self.places(run), bool(held))
+            for subject, method in _operands(node):
+                if run := [m for n in ask("infer", subject) for m in self.members(n, [method])]:
+                    yield Call(file, subject.lineno, "", (), self.places(run))
 
     def members(self, of: Name, names: Iterable[str]) -> list[Name]:
         if of.type not in _RUN_BY_CALLING or not self.places([of]):
@@ -109,6 +115,16 @@ def _subjects(node: ast.AST) -> list[ast.expr]:
     if isinstance(node, ast.withitem):
         return [node.context_expr]
     return [node.iter] if isinstance(node, ast.For | ast.AsyncFor | ast.comprehension) else []
+
+
+def _operands(node: ast.AST) -> list[tuple[ast.expr, str]]:
+    """Each with the special method that Python runs for it."""
+    match node:
+        case ast.Subscript():
+            return [(node.value, _RUN_BY_SUBSCRIPT[type(node.ctx)])]
+        case ast.Call(func=ast.Name(id=name), args=[operand]) if name in _RUN_BY_BUILT_IN:
+            return [(operand, _RUN_BY_BUILT_IN[name])]
+    return []
 
 
 def ask_jedi(root: Path, folders: list[str]) -> Iterator[Call]:

@@ -159,7 +159,38 @@ def test_assigning_and_formatting_run_special_methods(statement, method):
 )
 def test_a_table_holds_its_functions_however_it_is_written(table):
     code = f"def one(): ...\ndef two(): ...\n{table}\ndef use(key): TABLE[key]()"
-    assert Project({"a.py": code}).targets("a.py::use") == {"a.py::one", "a.py::two"}
+    targets = Project({"a.py": code}).targets("a.py::use", certainty="dispatch")
+    assert targets == {"a.py::one", "a.py::two"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "resolved", "dispatch"),
+    [
+        ("chosen = TABLE.get(key); chosen()", "", "one two"),
+        ("chosen = TABLE[key]; chosen()", "", "one two"),
+        ("TABLE['a']()", "one", ""),
+        ("[each() for each in TABLE.values()]", "one two", ""),
+    ],
+)
+def test_an_entry_that_a_key_picks_is_one_of_several(statement, resolved, dispatch):
+    code = (
+        f"def one(): ...\ndef two(): ...\nTABLE = {{'a': one, 'b': two}}\ndef use(key): {statement}"
+    )
+    project = Project({"a.py": code})
+    for certainty, names in (("resolved", resolved), ("dispatch", dispatch)):
+        targets = project.targets("a.py::use", certainty=certainty)
+        assert targets == {f"a.py::{name}" for name in names.split()}
+
+
+def test_so_it_is_in_typescript():
+    code = """
+    function one() {}
+    function two() {}
+    const table = [one, two]
+    function use(key: number) { table[key]() }
+    """
+    targets = Project({"a.ts": code}).targets("a.ts::use", certainty="dispatch")
+    assert targets == {"a.ts::one", "a.ts::two"}
 
 
 @pytest.mark.parametrize("name", ["'on_{}'.format(kind)", "text.lower()"])

@@ -104,6 +104,25 @@ class Uses:
         bare = f.Argument | f.Slot | f.Either
         return isinstance(node, f.Call) and isinstance(expressions[node.callee], bare)
 
+    def picks_callee(self, call: int) -> bool:
+        """Whether a key picks one of several in a table, at the call or for a local variable."""
+        facts = self.resolver.facts[self.path]
+        if type(node := facts.expressions[call]) is not f.Call:
+            return False
+        origins = [facts.expressions[node.callee]]
+        if type(slot := origins[0]) is f.Slot:
+            bound = facts.definitions[slot.owner].members.get(slot.name, ())
+            origins = [facts.expressions[expression] for expression in bound]
+        is_looked_up = any(
+            (type(origin) is f.Item and origin.how == "index")
+            or (type(origin) is f.Call and written_name(facts.expressions[origin.callee]) == "get")
+            for origin in origins
+        )
+        if not is_looked_up:
+            return False
+        options = self.resolver.concrete(self.resolver.evaluate(self.path, node.callee))
+        return sum(option.kind < v.OPAQUE for option in options) > 1
+
     def calls_enclosed(self, call: int, source: str) -> bool:
         """Whether the callee is a parameter of a function around the scope that calls it."""
         resolver, expressions = self.resolver, self.resolver.facts[self.path].expressions
