@@ -344,3 +344,35 @@ async def test_general_knowledge_may_name_a_file_but_no_path_of_ours(host, file,
     claim = f"Python makes a module of a file named `{file}` [general knowledge]."
     judgement, _ = await judged(host, claim, lambda _: '{"general": [1]}')
     assert [claim.status for claim in judgement.verdict.claims] == [status]
+
+
+@pytest.mark.parametrize(
+    ("shown", "written", "is_valid"),
+    [
+        ((1, 2, 3, 6, 7), "[long.py:1-3] [long.py:6-7]", True),
+        ((1, 7), "[long.py:1-7]", False),
+        ((1, 2, 3, 4, 5), "[long.py:1-7]", False),
+    ],
+)
+async def test_a_range_with_a_gap_is_cut_to_what_was_shown(
+    repo, open_host, shown, written, is_valid
+):
+    host = open_host(write(repo, {"long.py": "".join(f"step_{n} = {n}\n" for n in range(1, 8))}))
+    host.evidence.lines["long.py"].update(shown)
+    judgement, requests = await judged(host, "The steps count up [long.py:1-7].")
+    assert judgement.answer == f"The steps count up {written}."
+    assert (judgement.verdict.valid, bool(judgement.corrections)) == (is_valid, is_valid)
+    assert "step_4" not in "".join(requests)
+
+
+@pytest.mark.parametrize(
+    ("quoted", "labels"),
+    [
+        ("Normal: /usr/fonts/Mono.ttf:0", []),
+        ("/usr/lib/a.py:3", ["/usr/lib/a.py:3"]),
+        ("see ghost.py:3", ["ghost.py:3"]),
+    ],
+)
+def test_a_path_from_elsewhere_in_a_quoted_line_is_no_citation(host, quoted, labels):
+    references = Verifier(host.corpus, host.evidence).references(f"It logs `{quoted}`.")
+    assert [cited.label for each in references for cited in each.citations] == labels

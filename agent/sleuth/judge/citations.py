@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from posixpath import join, normpath
 
 from sleuth.judge.references import Reference, find_references, read_citations
@@ -22,6 +23,7 @@ _EARLIER_RUNS = "\nEarlier in the same lab:\n"
 _PROGRAM = "\nThe program:\n"
 _EARLIER_RUNS_CHARS = 4_000
 _LEAST_RUN_CHARS = 400
+_MAX_PARTS = 4
 
 
 class Verifier:
@@ -63,6 +65,19 @@ class Verifier:
             text="\n".join(numbered(self._corpus.lines(file), shown)),
         )
         return with_digest(cited, self._corpus)
+
+    def shown_parts(self, cited: Citation) -> list[Citation]:
+        """For a range with gaps, what was shown of it, if that is its ends and most of the rest."""
+        file, start, end = cited.file or "", cited.start_line or 0, cited.end_line or 0
+        seen = self._evidence.lines.get(file, set())
+        if cited.verified or not {start, end} <= seen:
+            return []
+        lines = self._corpus.lines(file)
+        written = [number for number in range(start, end + 1) if lines[number - 1].strip()]
+        runs = [list(run) for is_seen, run in groupby(written, seen.__contains__) if is_seen]
+        if len(runs) > _MAX_PARTS or 2 * sum(map(len, runs)) <= len(written):
+            return []
+        return [self.lines(file, run[0], run[-1]) for run in runs]
 
     def _exists(self, name: str) -> bool:
         return bool(self._paths(name))

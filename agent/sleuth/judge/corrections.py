@@ -1,8 +1,9 @@
-"""Writes into an answer the citations that the judge found for its claims."""
+"""Corrects an answer's citations: to the lines that were shown, or that the judge found."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sleuth.judge.citations import Verifier
 from sleuth.judge.finder import lines_of
 from sleuth.judge.statements import Statement
 from sleuth.judge.verdict import Citation
@@ -58,6 +59,24 @@ def edits_for(
             end = statement.start + len(statement.text.rstrip(_CLOSING))
             edits.append(Edit(end, end, f"\n\n{written.lstrip()}" if is_code else written))
     return sorted(edits)
+
+
+def narrowed(answer: str, verifier: Verifier) -> tuple[str, list[str]]:
+    """The answer with each range cut down to its shown parts, and a sentence on each such range."""
+    edits, notes = [], []
+    for reference in verifier.references(answer):
+        parts = {cited: verifier.shown_parts(cited) for cited in reference.citations}
+        if reference.form == "brackets" and any(parts.values()):
+            kept = (each for cited, shown in parts.items() for each in shown or [cited])
+            edits.append(
+                Edit(reference.start, reference.end, " ".join(f"[{c.label}]" for c in kept))
+            )
+            notes += [
+                f"The citation {cited.label} was narrowed to the lines that the model was shown."
+                for cited, shown in parts.items()
+                if shown
+            ]
+    return edited(answer, edits), list(dict.fromkeys(notes))
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:

@@ -1,13 +1,13 @@
 """Judges an answer: citations and names in code, then each claim in its context by a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sleuth.judge import rules
 from sleuth.judge.batches import Check
 from sleuth.judge.checking import Text
 from sleuth.judge.citations import Verifier
-from sleuth.judge.corrections import adds_to, edited, edits_for, moved, overlaps
+from sleuth.judge.corrections import adds_to, edited, edits_for, moved, narrowed, overlaps
 from sleuth.judge.examiner import Examiner, Finding, verdict_of
 from sleuth.judge.finder import Finder
 from sleuth.judge.names import Names
@@ -33,7 +33,7 @@ class Judgement:
     marks: list[tuple[int, str]]
     """Where in the answer something failed, and how."""
     corrections: list[str]
-    """A sentence for each claim whose citations were corrected."""
+    """A sentence for each correction."""
     verdict: Verdict
     usage: Usage
 
@@ -55,6 +55,7 @@ class Judge:
 
         The judge reads the sources in the `transcript`, where that is cheaper than sending them.
         """
+        answer, notes = await in_thread(narrowed, answer, Verifier(self._corpus, self._evidence))
         text, checks, names, findings = await in_thread(self._check_in_code, answer)
         finder = Finder(self._corpus, self._evidence)
         examiner = Examiner(self._model, self._corpus, finder, names, transcript)
@@ -66,7 +67,8 @@ class Judge:
                 findings[statement] = Finding("unsupported", rules.NO_SOURCE)
             elif finding.status != "unchecked":
                 self._settled[_key(statement)] = finding
-        return _judgement(text, checks, findings, examiner.usage)
+        judgement = _judgement(text, checks, findings, examiner.usage)
+        return replace(judgement, corrections=[*notes, *judgement.corrections])
 
     def _check_in_code(
         self, answer: str

@@ -119,9 +119,14 @@ def _brackets(text: str, exists: Callable[[str], bool]) -> Iterator[Reference]:
 
 
 def _mentions(text: str, exists: Callable[[str], bool]) -> Iterator[Reference]:
+    """In a quotation, such as a line of a log, the path of a file from elsewhere cites nothing."""
+    quoted = [range(*span.span(2)) for span in CODE_SPAN.finditer(text) if " " in span[2].strip()]
     for pattern in _IN_PROSE:
         found = []
         for match in pattern.finditer(text):
+            is_outside = match["file"].startswith("/") and not exists(match["file"])
+            if is_outside and any(match.start("file") in span for span in quoted):
+                continue
             if is_file(match["file"], exists):
                 start, end = match.span()
                 if match[0].count("`") % 2:  # the backtick belongs to a longer span of code
