@@ -371,6 +371,8 @@ async def test_a_range_with_a_gap_is_cut_to_what_was_shown(
         ("Normal: /usr/fonts/Mono.ttf:0", []),
         ("/usr/lib/a.py:3", ["/usr/lib/a.py:3"]),
         ("see ghost.py:3", ["ghost.py:3"]),
+        ("src/a.c:6:2: warning", []),
+        ("shop/tax.py:12: warning", ["shop/tax.py:12"]),
     ],
 )
 def test_a_path_from_elsewhere_in_a_quoted_line_is_no_citation(host, quoted, labels):

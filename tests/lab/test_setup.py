@@ -103,7 +103,8 @@ async def test_a_setup_keeps_what_it_installed_and_no_source(api, project, monke
     # Package managers give up root for their downloads, which takes root's capabilities.
     install = """python3 -c 'import os; os.setuid(1)' && echo $PIP_INDEX_URL &&
         mkdir deps && cp requirements.txt deps && echo cached >~/cache &&
-        echo : >deps/.tool && echo : >built && chmod +x deps/.tool built"""
+        echo : >deps/.tool && echo : >built && chmod +x deps/.tool built &&
+        printf 'root:x:0:0::/root:/bin/sh\\nnobody:x:65534:65534::/none:/nologin' >/etc/passwd"""
     record = build(
         propose(repository, settings, command=install), repository, settings, shown.append
     )
@@ -120,7 +121,9 @@ async def test_a_setup_keeps_what_it_installed_and_no_source(api, project, monke
         lab = open_lab(repository, settings, notes.append)
         ran = await lab.run("cat /motd deps/* ~/cache requirements.txt; ls; touch /data/a")
         has, _, lacks = (await lab.describe()).partition("It has no")
+        accounts = (await lab.run("cat /etc/passwd")).output.splitlines()
         await lab.close()
+        assert accounts == ["root:x:0:0::/root:/bin/sh", "nobody:x:65534:65534::/tmp/home:/bin/sh"]
         assert "programs are ./built, " in has
         assert ("python3" in has, "strace" in has, "strace" in lacks) == (True, False, True)
         *lines, refusal = ran.output.splitlines()

@@ -171,3 +171,14 @@ def test_a_gap_between_hits_is_marked_unless_it_is_blank(tmp_path, open_host):
     show(host, look_up(host, "grep", pattern="hit"))
     later = [f"…\n{line}     hit()" for line in range(6, 27, 2)]
     assert host.take().endswith("\n".join(["2     hit()", "4     hit()", *later]))
+
+
+def test_the_files_of_a_package_do_not_bury_a_function_of_its_name(tmp_path, open_host):
+    files = {
+        f"diff/{name}.go": f"package diff\n\nfunc {name}() {{\n\tin_{name}()\n}}\n"
+        for name in ("diff", "a", "b")
+    }
+    host = open_host(write(tmp_path, files))
+    show(host, scopes(host, named("diff")))
+    text = host.take()
+    assert ("in_diff()" in text, "in_a()" in text, "diff/a.go:1" in text) == (True, False, True)

@@ -124,8 +124,9 @@ def _mentions(text: str, exists: Callable[[str], bool]) -> Iterator[Reference]:
     for pattern in _IN_PROSE:
         found = []
         for match in pattern.finditer(text):
-            is_outside = match["file"].startswith("/") and not exists(match["file"])
-            if is_outside and any(match.start("file") in span for span in quoted):
+            is_logged = match["file"].startswith("/") or text.startswith(": ", match.end())
+            is_quoted = is_logged and any(match.start("file") in span for span in quoted)
+            if is_quoted and not exists(match["file"]):
                 continue
             if is_file(match["file"], exists):
                 start, end = match.span()

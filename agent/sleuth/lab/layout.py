@@ -46,6 +46,15 @@ rm -rf /tmp/* && chmod -R a+rX {_STORE}
 """
 """Ends a set-up. Its input lists the source files, of which each question brings its own copy."""
 
+GIVE_SHELL = f"""
+[ -f /etc/passwd ] || exit 0
+accounts=$(while IFS=: read -r name key user group about home shell || [ -n "$name" ]; do
+    [ "$user" != 65534 ] || {{ home={_HOME}; shell=/bin/sh; }}
+    printf '%s\\n' "$name:$key:$user:$group:$about:$home:$shell"
+done </etc/passwd) && printf '%s\\n' "$accounts" >/etc/passwd
+"""
+"""Terminals and `ssh` start the shell of the account that runs them, and nobody's is `nologin`."""
+
 # Caches are linked, not copied. Go would drop the links as old unless it has just trimmed them.
 RESTORE = f"""
 set -e

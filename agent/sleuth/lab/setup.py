@@ -16,7 +16,7 @@ from sleuth.index.repository import Repository
 from sleuth.lab.container import ROOT, WORK, Container, ScriptError, connect, image_config
 from sleuth.lab.contents import find_programs
 from sleuth.lab.images import Record, image_name, manifest_digests, record_path, write_record
-from sleuth.lab.layout import INSTALLING, KEEP, PREPARE, lasting_environment
+from sleuth.lab.layout import GIVE_SHELL, INSTALLING, KEEP, PREPARE, lasting_environment
 from sleuth.lab.network import NetworkSettings, network_settings
 from sleuth.lab.protocol import LabError
 from sleuth.lab.recipes import Plan, propose
@@ -212,4 +212,5 @@ def _install(
                 f"The install command {how} ({one_line(last) or 'no output'}), so no image was "
                 "made. Give another with --command, or another base with --image."
             )
+    container.script(GIVE_SHELL)
     container.script(KEEP, "".join(f"{path}\0" for path in tree.paths).encode())

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from sleuth.graph import Scope
 from sleuth.query.clipping import clip, clip_middle
 from sleuth.query.corpus import Corpus
 from sleuth.query.evidence import Evidence, SeenReceipt
@@ -41,6 +42,14 @@ def _with_gaps(lines: Sequence[str], numbers: set[int]) -> list[str]:
         if any(line.strip() for line in lines[written[at - 1] : written[at] - 1]):
             texts.insert(at, "…")
     return texts
+
+
+def _namesake_modules(rows: Sequence[Row]) -> set[Scope]:
+    """Each file of a Go package bears its name. Beside a function of that name, none is meant."""
+    scopes = [row.scope for row in rows if isinstance(row, Found)]
+    names = {scope.name for scope in scopes if scope.kind != "module"}
+    modules = {scope for scope in scopes if scope.kind == "module" and scope.name in names}
+    return modules if len(modules) > 1 else set()
 
 
 class Page:
@@ -134,8 +143,10 @@ class Page:
         self._corpus.load_lines(files)
         for showing in showings:
             words = " ".join(receipt.filter_words for receipt in showing.receipts[:3])
+            incidental = _namesake_modules(showing.rows[:most])
             for row in showing.rows[:most]:
-                block = block_of(row, self._corpus, source=showing.source, around=showing.around)
+                source = showing.source and not (isinstance(row, Found) and row.scope in incidental)
+                block = block_of(row, self._corpus, source=source, around=showing.around)
                 block.filter_words = words
                 last = showing.blocks[-1] if showing.blocks else None
                 if isinstance(row, Hit) and last and last.takes_hit(block):
