@@ -17,7 +17,7 @@ from tests.scripted import Script
 
 @pytest.fixture
 def run(project, use_model):
-    row = {"question": "What does it print?", "rubric": ["Says 42."]}
+    row = {"question": "What does it print, how, and why?", "rubric": ["Says 42."]}
     root = project({"app.py": "print(6 * 7)\n", "set.jsonl": json.dumps(row)}).root
 
     async def run(model, **settings):
@@ -40,6 +40,7 @@ async def test_it_runs_the_code_and_outlasts_a_failed_grader(api, run):
     summary, _ = await run(first, lab=True, lab_image=IMAGE)
     assert summary.arms["shell"].failed == 1
     assert "The lab has 2,048 MB of memory." in first.requests[0][-1]
+    assert "This is a broad question." in first.requests[0][-1]
     assert first.requests[1][-1].startswith("Exit status 0.\napp.py\n42\n")
     assert "The command must be a string" in first.requests[1][-1]
 

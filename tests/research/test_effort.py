@@ -122,3 +122,11 @@ def test_the_model_is_told_to_search_in_the_language_of_the_code(scripted, quest
     script = Script(PROGRAM, ANSWER)
     scripted(script).ask(question)
     assert ("The question is in Russian" in str(script.requests[0])) is told
+
+
+@pytest.mark.parametrize(("window", "is_long"), [(200_000, True), (16_000, False)])
+def test_a_long_answer_is_invited_only_where_it_fits(scripted, window, is_long):
+    script = Script(PROGRAM, ANSWER, context_tokens=window)
+    scripted(script).ask("What is VAT, how is it added, and where?")
+    opening = script.requests[0][-1]
+    assert ("a broad question" in opening, "may be long" in opening) == (True, is_long)

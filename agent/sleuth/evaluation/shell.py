@@ -5,7 +5,7 @@ from sleuth.llm.protocol import Message, Model, Request, Tool, ToolCall, ToolRes
 from sleuth.llm.text import as_data, whole_reply, without_thinking
 from sleuth.llm.usage import estimate_tokens
 from sleuth.query.clipping import clip
-from sleuth.research.effort import BROAD
+from sleuth.research.effort import BROAD, effort_for
 from sleuth.research.events import Code, Emit, Results
 from sleuth.research.result import Result
 from sleuth.resources import render_prompt
@@ -35,9 +35,11 @@ async def answer_with_shell(
 ) -> Result:
     system = render_prompt("baseline_shell", repository=repository, rounds=MAX_ROUNDS)
     asked = f"<question>{as_data(question)}</question>\n\n{as_data(await lab.describe())}"
+    reply_tokens = min(BROAD.reply, model.context_tokens // 6, max_tokens // 6)
+    if effort_for(question) is BROAD:  # or the arms would differ in what they are asked for
+        asked += f"\n\n{render_prompt('broad', reply_tokens=reply_tokens)}"
     messages = [Message("user", asked)]
     result = Result(question=question, model=model.name)
-    reply_tokens = min(BROAD.reply, model.context_tokens // 6, max_tokens // 6)
 
     def room() -> int:
         """How many tokens of output can still be read, with enough left for an answer."""

@@ -382,6 +382,7 @@ class Research:
             role=self._role,
             attachments=[attachment.name for attachment in background.focus.attachments],
             effort=self._budget.effort.name,
+            reply_tokens=self._budget.reply_tokens,
             parts=background.parts,
             missing=background.missing,
             examples=background.examples if background.approach.mode == "code" else (),
