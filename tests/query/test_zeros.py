@@ -86,6 +86,11 @@ def test_a_use_with_an_edge_is_no_mention_on_whichever_line_the_name_stands(tmp_
             "A.run",
             "extends threading.Thread",
         ),
+        (
+            {"a.py": "import asyncio\nclass A(asyncio.Protocol):\n    def eof_received(s): ...\n"},
+            "A.eof_received",
+            "extends asyncio.Protocol",
+        ),
     ],
 )
 def test_a_zero_says_how_else_the_scope_may_be_used(tmp_path, open_host, files, name, said):

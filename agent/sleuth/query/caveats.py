@@ -51,7 +51,7 @@ _PLAIN_DECORATORS = re.compile(
     r"|(?:async)?contextmanager|dataclass|overload|[Dd]eprecated|SuppressWarnings|Nullable"
     r"|inline|derive|allow|must_use|cfg\w*|doc"
 )
-HARMLESS_BASES = ("object", "ABC", "Generic", "Protocol")
+HARMLESS_BASES = ("object", "ABC", "Generic")
 _UNREAD_FOLDERS = ("left out by", "cannot be read", "submodule")
 
 

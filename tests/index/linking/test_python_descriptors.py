@@ -263,9 +263,34 @@ def test_a_protocol_does_not_hide_the_class_that_is_given_for_it():
         def client(self) -> Caller: return self.client_class()
     async def use(app: App, client: Client): app.client().get(); await client
     """
-    assert Project({"a.py": code}).targets("a.py::use") == {
-        f"a.py::{name}" for name in ("App.client", "Caller.get", "Client.get", "Client.__await__")
+    project = Project({"a.py": code})
+    assert project.targets("a.py::use") == {
+        f"a.py::{name}" for name in ("App.client", "Caller.get", "Client.__await__")
     }
+    assert project.targets("a.py::use", certainty="dispatch") == {"a.py::Client.get"}
+
+
+@pytest.mark.parametrize(
+    ("line", "base", "kind"),
+    [
+        ("from typing import Protocol", "Protocol", "interface"),
+        ("import typing as t", "t.Protocol[T]", "interface"),
+        ("from compat import Protocol", "Protocol", "interface"),
+        ("from typing import *", "Protocol", "interface"),
+        ("import asyncio", "asyncio.Protocol", "class"),
+        ("from twisted.internet import protocol", "protocol.Protocol", "class"),
+        ("from wire import Protocol", "Protocol", "class"),
+        ("class Protocol: ...", "Protocol", "class"),
+    ],
+)
+def test_only_typings_protocol_makes_an_interface(line, base, kind):
+    project = Project(
+        {"a.py": f"{line}\nclass Echo({base}): ...", "wire.py": "class Protocol: ..."}
+    )
+    [echo] = [scope for scope in project.parsed["a.py"].scopes if scope.name == "Echo"]
+    assert echo.kind == kind
+    if "wire" in line:
+        assert project.targets("a.py::Echo", "inherits") == {"wire.py::Protocol"}
 
 
 def test_a_class_that_passes_itself_may_be_any_heir():

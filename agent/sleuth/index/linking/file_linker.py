@@ -99,9 +99,9 @@ class FileLinker:
 
     def _add_edges(self, outcome: Outcome, source: str, line: int, use: tuple[int, int]) -> None:
         misfits = self.uses.misfits if use[0] == f.CALLS else ()
-        is_choice = len(outcome[0]) > 1 and use[0] == f.CALLS and self.uses.picks_callee(use[1])
+        choices = self.uses.choices(use[1], outcome[0]) if use[0] == f.CALLS else ()
         for kind, target, member in outcome[0]:
-            if is_choice:
+            if target in choices:
                 self._add(Edge(kind, source, target, line, "dispatch"), member)
             elif misfits and (use[1], target) in misfits:
                 self._add(Edge(kind, source, target, line, fits=False), member)

@@ -1,5 +1,7 @@
 """Where each use in one file goes, and what its calls pass on."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from sleuth.graph import EdgeKind
@@ -104,7 +106,20 @@ class Uses:
         bare = f.Argument | f.Slot | f.Either
         return isinstance(node, f.Call) and isinstance(expressions[node.callee], bare)
 
-    def picks_callee(self, call: int) -> bool:
+    def choices(self, call: int, targets: list[Target]) -> Collection[str]:
+        """Those that only may run: a table's entries, or the methods behind a protocol's."""
+        if len(targets) < 2:
+            return ()
+        declared = {
+            target
+            for _, target, member in targets
+            if member and self.resolver.definition(member.held[0]).flags & f.STRUCTURAL
+        }
+        if not declared and not self._picks_callee(call):
+            return ()
+        return {target for _, target, _ in targets} - declared
+
+    def _picks_callee(self, call: int) -> bool:
         """Whether a key picks one of several in a table, at the call or for a local variable."""
         facts = self.resolver.facts[self.path]
         if type(node := facts.expressions[call]) is not f.Call:

@@ -97,13 +97,16 @@ class Annotations(Walker):
             self.use(f.NAMES_TYPE, value, line)
         return self.instance(value, tuple(arguments))
 
-    def _is_standard(self, value: int) -> bool:
-        """Whether a name is a builtin or comes from a module that defines special types."""
+    def origin(self, value: int) -> f.Expression:
+        """What a name was first bound to."""
         expression = self.expressions[value]
         if isinstance(expression, f.Slot):
-            expression = self.expressions[
-                self.definitions[expression.owner].members[expression.name][0]
-            ]
+            return self.expressions[self.definitions[expression.owner].members[expression.name][0]]
+        return expression
+
+    def _is_standard(self, value: int) -> bool:
+        """Whether a name is a builtin or comes from a module that defines special types."""
+        expression = self.origin(value)
         if isinstance(expression, f.Imported):
             return expression.module.startswith(_SPECIAL_MODULES)
         return value == f.EXTERNAL or isinstance(expression, f.Free)

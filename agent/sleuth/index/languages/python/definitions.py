@@ -20,7 +20,8 @@ _PROTOCOL_METHODS = {
     "__call__": f.CALL, "__next__": f.NEXT, "__anext__": f.NEXT, "__getitem__": f.INDEX,
     "__await__": f.AWAIT, "__enter__": f.ENTER, "__aenter__": f.ENTER, "__get__": f.GET,
 }  # fmt: skip
-_MARKER_BASES = {"object", "Generic", "Protocol", "ABC"}
+_MARKER_BASES = {"object", "Generic", "ABC"}
+_TYPING_MODULE = re.compile("typ(?:ing|es)|compat")
 _ENUM_BASES = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
 _ACCESSORS = {"setter", "deleter"}
 _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
@@ -87,8 +88,10 @@ class PythonWalker(Statements):
         bases = [base for base in listed if base.type != "keyword_argument"]
         names = tuple(one_line(self.text(base)) for base in bases)
         short = {last_name(name) for name in names}
+        is_protocol = any(map(self._is_typings_protocol, names))
+        markers = _MARKER_BASES | {"Protocol"} if is_protocol else _MARKER_BASES
         kind: ScopeKind = "enum" if short & _ENUM_BASES else "class"
-        outline = self._outline("interface" if "Protocol" in short else kind, node, body)
+        outline = self._outline("interface" if is_protocol else kind, node, body)
         outline.base_names = names
         outline.is_test = any(name.endswith("TestCase") for name in short) and self.is_test
         index = self.define(f.CLASS, self.field_text(node, "name"), line_of(node), outline)
@@ -96,10 +99,10 @@ class PythonWalker(Statements):
             self._note_fixtures(index, body, short)
         visible = self.locals
         with self.inside(index) as definition:
-            definition.flags |= f.STRUCTURAL if "Protocol" in short else 0
+            definition.flags |= f.STRUCTURAL if is_protocol else 0
             if not self.is_test:
                 definition.package = f.MEMBERS
-                mixed = sorted(short - _MARKER_BASES)
+                mixed = sorted(short - markers)
                 definition.members.update({f.MIXES + name: () for name in mixed if mixed[1:]})
             self.locals = visible.copy()
             self._type_parameters(node)
@@ -110,13 +113,22 @@ class PythonWalker(Statements):
                     if base.type == "call"
                     else self.annotation(base)
                 )
-                if last_name(name) not in _MARKER_BASES:
+                if last_name(name) not in markers:
                     standard = isinstance(self.expressions[value], f.Collection) or not value
                     definition.bases += (f.EXTERNAL if standard and base.type != "call" else value,)
             self.locals = {}
             self.visit_all(body.named_children if body else [])
         self.bind_definition(index)
         return index
+
+    def _is_typings_protocol(self, base: str) -> bool:
+        """Networking code has ordinary classes of that name, such as `asyncio.Protocol`."""
+        if last_name(base) != "Protocol":
+            return False
+        origin = self.origin(self.lookup(base.partition("[")[0].partition(".")[0]))
+        if isinstance(origin, f.Imported):
+            return bool(_TYPING_MODULE.search(f"{origin.module} {origin.name}"))
+        return not isinstance(origin, f.Ref)
 
     def on_function_definition(self, node: Node) -> None:
         self._function(node, ())
