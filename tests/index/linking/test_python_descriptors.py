@@ -263,11 +263,27 @@ def test_a_protocol_does_not_hide_the_class_that_is_given_for_it():
         def client(self) -> Caller: return self.client_class()
     async def use(app: App, client: Client): app.client().get(); await client
     """
-    project = Project({"a.py": code})
-    assert project.targets("a.py::use") == {
-        f"a.py::{name}" for name in ("App.client", "Caller.get", "Client.__await__")
+    assert Project({"a.py": code}).targets("a.py::use") == {
+        f"a.py::{name}" for name in ("App.client", "Caller.get", "Client.get", "Client.__await__")
     }
-    assert project.targets("a.py::use", certainty="dispatch") == {"a.py::Client.get"}
+
+
+def test_of_several_classes_given_for_a_protocol_none_is_sure():
+    code = """
+    from typing import Protocol
+    class Sink(Protocol):
+        def put(self): ...
+    class File:
+        def put(self): ...
+    class Pipe:
+        def put(self): ...
+    def send(sink: Sink): sink.put()
+    def main(): send(File()); send(Pipe())
+    """
+    project = Project({"a.py": code})
+    assert project.targets("a.py::send") == {"a.py::Sink.put"}
+    targets = project.targets("a.py::send", certainty="dispatch")
+    assert targets == {"a.py::File.put", "a.py::Pipe.put"}
 
 
 @pytest.mark.parametrize(

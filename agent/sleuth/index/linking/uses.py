@@ -107,36 +107,36 @@ class Uses:
         return isinstance(node, f.Call) and isinstance(expressions[node.callee], bare)
 
     def choices(self, call: int, targets: list[Target]) -> Collection[str]:
-        """Those that only may run: a table's entries, or the methods behind a protocol's."""
-        if len(targets) < 2:
+        """The targets of which only one runs: a table's entries, or those behind a protocol."""
+        resolver = self.resolver
+        if len(targets) < 2 or type(node := resolver.expressions[call]) is not f.Call:
             return ()
-        declared = {
+        sure = {
             target
             for _, target, member in targets
-            if member and self.resolver.definition(member.held[0]).flags & f.STRUCTURAL
+            if member and resolver.definition(member.held[0]).flags & f.STRUCTURAL
         }
-        if not declared and not self._picks_callee(call):
+        if not sure and not self._is_looked_up(node.callee):
             return ()
-        return {target for _, target, _ in targets} - declared
+        named = resolver.evaluate(self.path, node.callee)
+        options = {(x.file, x.index) for x in resolver.concrete(named) if x.kind < v.OPAQUE}
+        if len(options) - len(sure) < 2:
+            return ()
+        sure |= {resolver.scope_id(value) for value in named if value.kind == v.VARIABLE}
+        return {target for _, target, _ in targets} - sure
 
-    def _picks_callee(self, call: int) -> bool:
-        """Whether a key picks one of several in a table, at the call or for a local variable."""
+    def _is_looked_up(self, callee: int) -> bool:
+        """Whether a key picks it from a table, at the call or for a local variable."""
         facts = self.resolver.facts[self.path]
-        if type(node := facts.expressions[call]) is not f.Call:
-            return False
-        origins = [facts.expressions[node.callee]]
+        origins = [facts.expressions[callee]]
         if type(slot := origins[0]) is f.Slot:
             bound = facts.definitions[slot.owner].members.get(slot.name, ())
             origins = [facts.expressions[expression] for expression in bound]
-        is_looked_up = any(
+        return any(
             (type(origin) is f.Item and origin.how == "index")
             or (type(origin) is f.Call and written_name(facts.expressions[origin.callee]) == "get")
             for origin in origins
         )
-        if not is_looked_up:
-            return False
-        options = self.resolver.concrete(self.resolver.evaluate(self.path, node.callee))
-        return sum(option.kind < v.OPAQUE for option in options) > 1
 
     def calls_enclosed(self, call: int, source: str) -> bool:
         """Whether the callee is a parameter of a function around the scope that calls it."""
