@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sleuth.judge.citations import Verifier
 from sleuth.judge.finder import lines_of
+from sleuth.judge.references import Reference
 from sleuth.judge.statements import Statement
 from sleuth.judge.verdict import Citation
 
@@ -61,10 +62,10 @@ def edits_for(
     return sorted(edits)
 
 
-def narrowed(answer: str, verifier: Verifier) -> tuple[str, list[str]]:
-    """The answer with each range cut down to its shown parts, and a sentence on each such range."""
+def narrowings(references: Sequence[Reference], verifier: Verifier) -> tuple[list[Edit], list[str]]:
+    """The edits that cut ranges down to their shown parts, and a sentence on each such range."""
     edits, notes = [], []
-    for reference in verifier.references(answer):
+    for reference in references:
         parts = {cited: verifier.shown_parts(cited) for cited in reference.citations}
         if reference.form == "brackets" and any(parts.values()):
             kept = (each for cited, shown in parts.items() for each in shown or [cited])
@@ -76,7 +77,7 @@ def narrowed(answer: str, verifier: Verifier) -> tuple[str, list[str]]:
                 for cited, shown in parts.items()
                 if shown
             ]
-    return edited(answer, edits), list(dict.fromkeys(notes))
+    return edits, list(dict.fromkeys(notes))
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:

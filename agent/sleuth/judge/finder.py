@@ -120,7 +120,8 @@ class Finder:
                 last = min(cited.end_line, cited.start_line + _ENCLOSING_LINES, length)
                 return [_Span(cited.file, cited.start_line, last)]
         defined = sorted(self._definitions(f"`{wanted}`", terms, 2 * _LINES), reverse=True)
-        spans = [*(span for _, span in defined), *self._named(f"`{wanted}`", terms, 2 * _LINES)]
+        places = sorted(self._places(f"`{wanted}`", terms), reverse=True)
+        spans = (span for _, span in defined + places)
         return list(dict.fromkeys(spans))[:2] or list(islice(self._searched(wanted, terms), 1))
 
     def _in_the_run(self, terms: set[str]) -> Iterator[_Span]:
@@ -142,21 +143,24 @@ class Finder:
             if len(scopes) <= _NAMESAKES:
                 yield from (self._of_scope(scope, terms, size) for scope in scopes)
 
-    def _named(self, text: str, terms: set[str], size: int = _LINES) -> Iterator[_Span]:
+    def _named(self, text: str, terms: set[str]) -> Iterator[_Span]:
         """The definitions of its names, and the places of its quotations and files."""
+        ranked = [(score + 2, span) for score, span in self._definitions(text, terms, _LINES)]
+        ranked += self._places(text, terms)
+        return (span for _, span in sorted(ranked, reverse=True))
+
+    def _places(self, text: str, terms: set[str]) -> Iterator[tuple[int, _Span]]:
         snapshot = self._corpus.snapshot
-        ranked = [(score + 2, span) for score, span in self._definitions(text, terms, size)]
         for quoted in [span[2] for span in CODE_SPAN.finditer(text) if len(span[2]) > 3][:_HOLDERS]:
             for file in self._corpus.paths_ending(quoted)[:2]:
-                ranked.append(self._best(file, self._all_lines(file), terms))
+                yield self._best(file, self._all_lines(file), terms)
             holders = [path for path in snapshot.files_containing(quoted) if self._is_code(path)]
             for file in holders if len(holders) <= _HOLDERS else ():
                 lines = self._corpus.lines(file)
                 hits = [n for n, line in enumerate(lines, 1) if quoted in line][:_NAMESAKES]
                 for hit in hits:
                     near = range(max(1, hit - 6), min(len(lines), hit + 8) + 1)
-                    ranked.append(self._best(file, list(near), terms))
-        return (span for _, span in sorted(ranked, reverse=True))
+                    yield self._best(file, list(near), terms)
 
     def _searched(self, text: str, terms: set[str]) -> Iterator[_Span]:
         if not text.strip():

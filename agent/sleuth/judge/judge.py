@@ -7,7 +7,7 @@ from sleuth.judge import rules
 from sleuth.judge.batches import Check
 from sleuth.judge.checking import Text
 from sleuth.judge.citations import Verifier
-from sleuth.judge.corrections import adds_to, edited, edits_for, moved, narrowed, overlaps
+from sleuth.judge.corrections import adds_to, edited, edits_for, moved, narrowings, overlaps
 from sleuth.judge.examiner import Examiner, Finding, verdict_of
 from sleuth.judge.finder import Finder
 from sleuth.judge.names import Names
@@ -55,8 +55,8 @@ class Judge:
 
         The judge reads the sources in the `transcript`, where that is cheaper than sending them.
         """
-        answer, notes = await in_thread(narrowed, answer, Verifier(self._corpus, self._evidence))
-        text, checks, names, findings = await in_thread(self._check_in_code, answer)
+        text, notes = await in_thread(self._verify, answer)
+        checks, names, findings = await in_thread(self._check_in_code, text)
         finder = Finder(self._corpus, self._evidence)
         examiner = Examiner(self._model, self._corpus, finder, names, transcript)
         open_ones = [check for check in checks if check.statement not in findings]
@@ -70,16 +70,24 @@ class Judge:
         judgement = _judgement(text, checks, findings, examiner.usage)
         return replace(judgement, corrections=[*notes, *judgement.corrections])
 
-    def _check_in_code(
-        self, answer: str
-    ) -> tuple[Text, list[Check], Names, dict[Statement, Finding]]:
+    def _verify(self, answer: str) -> tuple[Text, list[str]]:
+        """With its ranges narrowed to what was shown, and a note on each of those."""
+        verifier = Verifier(self._corpus, self._evidence)
+        references = verifier.references(answer)
+        edits, notes = narrowings(references, verifier)
+        if edits:
+            answer = edited(answer, edits)
+            references = verifier.references(answer)
+        return Text(self._question, answer, tuple(references)), notes
+
+    def _check_in_code(self, text: Text) -> tuple[list[Check], Names, dict[Statement, Finding]]:
         corpus, evidence = self._corpus, self._evidence
-        references = Verifier(corpus, evidence).references(answer)
+        answer, references = text.answer, list(text.references)
         statements = split_statements(answer, references) or [Statement(answer, 0, len(answer))]
         shown = [corpus.lines(path)[n - 1] for path, ns in evidence.lines.items() for n in ns]
         shown += [c.text for each in references for c in each.citations if c.kind != "lines"]
         names = Names(corpus, "\n".join([self._question, *shown, *evidence.commits.values()]))
-        is_thin = sum(len(text.strip()) for text in shown) < MIN_EVIDENCE_CHARS
+        is_thin = sum(len(line.strip()) for line in shown) < MIN_EVIDENCE_CHARS
 
         findings = {}
         for statement in statements:
@@ -100,7 +108,7 @@ class Judge:
             )
             for each in statements
         ]
-        return Text(self._question, answer, tuple(references)), checks, names, findings
+        return checks, names, findings
 
 
 def _judgement(

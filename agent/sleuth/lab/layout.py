@@ -4,6 +4,8 @@ A question's container is read-only but for /work and /tmp, which start empty. S
 what it built in the working tree aside, and keeps its caches in a home folder of its own.
 """
 
+NOBODY = 65534
+"""The user who runs a question's commands."""
 _STORE = "/opt/sleuth"
 _HOME = "/tmp/home"
 BUILT = f"{_STORE}/built"
@@ -49,7 +51,7 @@ rm -rf /tmp/* && chmod -R a+rX {_STORE}
 GIVE_SHELL = f"""
 [ -f /etc/passwd ] || exit 0
 accounts=$(while IFS=: read -r name key user group about home shell || [ -n "$name" ]; do
-    [ "$user" != 65534 ] || {{ home={_HOME}; shell=/bin/sh; }}
+    [ "$user" != {NOBODY} ] || {{ home={_HOME}; shell=/bin/sh; }}
     printf '%s\\n' "$name:$key:$user:$group:$about:$home:$shell"
 done </etc/passwd) && printf '%s\\n' "$accounts" >/etc/passwd
 """

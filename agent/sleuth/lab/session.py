@@ -24,13 +24,12 @@ from sleuth.lab.container import (
 )
 from sleuth.lab.contents import describe
 from sleuth.lab.images import read_record, some_of, staleness
-from sleuth.lab.layout import OFFLINE, RESTORE
+from sleuth.lab.layout import NOBODY, OFFLINE, RESTORE
 from sleuth.lab.protocol import MAX_SECONDS, LabError, LabRun
 from sleuth.lab.tree import pack_files, pack_tree
 from sleuth.sandbox.engine import ENGINE_ERRORS, reason
 from sleuth.settings import Settings
 
-NOBODY = 65534
 PROCESSES = 512
 CORES = 2
 TOTAL_SECONDS = 1_800
