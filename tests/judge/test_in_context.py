@@ -378,3 +378,28 @@ async def test_a_range_with_a_gap_is_cut_to_what_was_shown(
 def test_a_path_from_elsewhere_in_a_quoted_line_is_no_citation(host, quoted, labels):
     references = Verifier(host.corpus, host.evidence).references(f"It logs `{quoted}`.")
     assert [cited.label for each in references for cited in each.citations] == labels
+
+
+@pytest.mark.parametrize(
+    ("cite", "written"),
+    [
+        ("shop/tax.py:12", " [shop/tax.py:12]"),
+        ("shop/cart.py:1", " **(⚠ unsupported)**"),
+        ("", " **(⚠ unsupported)**"),
+    ],
+)
+async def test_general_knowledge_about_our_code_stands_only_with_lines_that_were_read(
+    host, cite, written
+):
+    claim = "So `add_tax` rounds ties to even. [general knowledge]"
+    reply = {"supported": [1], "claims": [{"id": 2, "status": "supported", "cite": cite}]}
+    judgement, requests = await judged(host, f"{TAX}\n\n{claim}", lambda _: json.dumps(reply))
+    assert marked(judgement) == f"{TAX}\n\n{claim}{written}"
+    assert len(requests) == 1
+
+
+async def test_a_caveat_that_reasons_are_inferred_may_cite_its_query(host):
+    caveat = "These reasons are inferred from the code and its callers. [q3]"
+    reply = '{"supported": [1], "no_fact": [2]}'
+    judgement, _ = await judged(host, f"{TAX}\n\n{caveat}", lambda _: reply)
+    assert [claim.status for claim in judgement.verdict.claims] == ["supported", "no_fact"]

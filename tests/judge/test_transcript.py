@@ -1,6 +1,7 @@
 """The judge reads its sources in the research's transcript, where a cache makes that cheaper."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -142,3 +143,20 @@ async def test_an_answer_cannot_forge_a_tag(host):
 async def test_a_claim_with_no_source_of_its_own_is_read_against_the_transcript(host):
     _, script = await judged(host, "So there are many rates.")
     assert script.sent[0].system == "You are Sleuth."
+
+
+async def test_only_a_claim_that_stands_alone_is_said_to_cite_nothing(host):
+    answer = f"{CLAIM} Each rate is a number.\n\nSo each region has a rate.\n\nRefunds are free."
+    judgement, script = await judged(host, answer)
+    tags = re.findall(r"<cl\d[^>]*>", script.judge_requests[0].rpartition("claim's id.")[2])
+    assert tags == ['<cl1 cites="rates.py:1-120">', "<cl2>", "<cl3>", '<cl4 cites="none">']
+    assert [claim.failed for claim in judgement.verdict.claims] == [False, False, False, True]
+
+
+def test_a_computed_figure_is_read_beside_its_program_in_the_transcript(scripted):
+    count = '<code>print(len(rag.grep("RATE_")) // 2)</code>'
+    answer = f"{COMPLETE}<answer>{CLAIM} There are 60 pairs (computed) [q3].</answer>"
+    script = Cached(READ, count, answer)
+    assert scripted(script, judge_context="shared").ask("How is VAT worked out?").verdict.valid
+    assert "> 60" in script.sent[-1].messages[-3].content
+    assert "<source name" not in script.judge_requests[0]

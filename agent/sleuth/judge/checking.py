@@ -123,14 +123,18 @@ def _entries(batch: Batch, text: Text, context_chars: int) -> Iterator[_Entry]:
             before = f"\n…\n{header}\n…{before[-context_chars:]}"
         found = "; ".join(map(short, check.found))
         absent = "; ".join(check.absent)
-        yield _Entry(before, statement.words, _cites(check, short), found, absent, check.doubt)
+        cites = _cites(check, short, is_terse=batch.transcript is not None)
+        yield _Entry(before, statement.words, cites, found, absent, check.doubt)
         at, context = statement.end, statement.context
 
 
-def _cites(check: Check, short: Callable[[Citation], str]) -> str:
+def _cites(check: Check, short: Callable[[Citation], str], *, is_terse: bool) -> str:
+    """A judge that has the transcript has every source, so it need not know which are shared."""
     statement = check.statement
     if statement.is_general:
         return "general knowledge"
+    if statement.borrowed and is_terse:
+        return "none" if check.needs_proof else ""
     if statement.borrowed:
         return "shared" if statement.citations else "none"
     return "; ".join(map(short, statement.citations))

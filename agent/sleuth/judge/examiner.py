@@ -194,10 +194,12 @@ class Examiner:
     def _finding(self, check: Check, ruling: Ruling, batch: Batch) -> Finding:
         statement = check.statement
         if ruling.status in ("unsupported", "contradicted"):
-            in_doubt = ruling.status == "unsupported" and not statement.is_general
+            in_doubt = ruling.status == "unsupported" and (ruling.look or not statement.is_general)
             doubt = ruling.look if in_doubt else None
             return Finding(ruling.status, ruling.reason, doubt=doubt, excused=ruling.outside)
         if statement.is_general:
+            if ruling.status == "supported" and (proof := self._proof(check, ruling, batch)):
+                return Finding("supported", ruling.reason, outermost(proof), excused=True)
             misuse = rules.misused_label(statement, ruling, self._names, self._corpus)
             return Finding("unsupported", misuse) if misuse else Finding("general")
         if objection := rules.objection(check, ruling):
@@ -205,8 +207,8 @@ class Examiner:
         if ruling.status != "supported":
             return Finding(ruling.status, excused=True)
         named = self._proof(check, ruling, batch)
-        proof = outermost(named) if adds_to(named, statement.citations) else ()
-        return Finding("supported", ruling.reason, proof, excused=True)
+        more = outermost(named) if adds_to(named, statement.citations) else ()
+        return Finding("supported", ruling.reason, more, excused=True)
 
     def _proof(self, check: Check, ruling: Ruling, batch: Batch) -> list[Citation]:
         """What the judge names, if it was shown that. Otherwise all that it read for the claim."""

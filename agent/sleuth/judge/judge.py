@@ -119,7 +119,8 @@ def _judgement(
     proofs = {  # a claim with no citation of its own may share any that the answer has
         each: proof
         for each in statements
-        if (proof := findings[each].proof) and (not each.borrowed or adds_to(proof, anywhere))
+        if (proof := findings[each].proof)
+        and (each.is_general or not each.borrowed or adds_to(proof, anywhere))
     }
     edits = edits_for(statements, proofs)
     answer = edited(text.answer, edits)

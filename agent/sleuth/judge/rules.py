@@ -17,7 +17,7 @@ _CONCLUDES = re.compile(r"\W*(?:so|therefore|thus|hence|in (?:short|all|total)|t
 _THIS_CODE = re.compile(r"\b(?:this|our) (?:repo|repository|project|codebase|code)\b", re.I)
 _OF_THE_WRITER = re.compile(
     r"\bI(?: (?:did|could|have) ?n[o'\u2019]t| (?:would|suggest|recommend|suspect)|['\u2019]d)\b"
-    r"|\b[Mm]y (?:\w+ )?(?:guess|advice|suggestion)\b"
+    r"|\b[Mm]y (?:\w+ )?(?:guess|advice|suggestion)\b|\b(?:reasons|motives?) .{0,30}inferred\b"
 )
 _FRAGMENT_WORDS = 2
 _HEDGE = re.compile(

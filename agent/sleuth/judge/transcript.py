@@ -20,8 +20,8 @@ class Transcript:
     """The lines, receipts and runs that those messages hold."""
 
     def holds(self, cited: Citation) -> bool:
-        if seen := self.shown.receipts.get(cited.label):  # what was printed needs its program
-            return not (seen.printed or seen.receipt.cut)
+        if seen := self.shown.receipts.get(cited.label):  # a cut one needs its warning
+            return not (seen.printed_from_cut or seen.receipt.cut)
         if not cited.file:
             return cited.label in self.shown.runs
         lines = {number for _, number in lines_of(cited)}
