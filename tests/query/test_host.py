@@ -182,3 +182,18 @@ def test_the_files_of_a_package_do_not_bury_a_function_of_its_name(tmp_path, ope
     show(host, scopes(host, named("diff")))
     text = host.take()
     assert ("in_diff()" in text, "in_a()" in text, "diff/a.go:1" in text) == (True, False, True)
+
+
+def test_a_model_is_told_the_path_once_for_the_hits_in_a_file(repo, open_host):
+    text = "def a():\n    hit()\n\n\ndef b():\n    pass\n    hit()\n\n\nhit()\n"
+    pages = []
+    for for_model in (True, False):
+        host = open_host(write(repo, {"one.py": text, "two.py": "hit()\n"}))
+        receipt = look_up(host, "grep", pattern=r"hit\(")
+        host.show(Showing(receipt.rows, []))
+        lines = host.take(quote_prints=for_model).split("\n")
+        pages.append([line for line in lines if line.startswith("#")])
+    assert pages == [
+        ["# one.py:2 in a", "# in b", "# at top level", "# two.py:1"],
+        ["# one.py:2 in a", "# one.py:7 in b", "# one.py:10", "# two.py:1"],
+    ]

@@ -1,7 +1,10 @@
 import pytest
 
 from sleuth.llm.protocol import Reply
+from sleuth.query.attachments import Attachment
+from sleuth.research.background import Background
 from sleuth.research.effort import effort_for
+from sleuth.research.opening import Focus
 from sleuth.research.replies import parse_reply
 from tests.scripted import ANSWER, CLAIM, PROGRAM, Script, rulings
 
@@ -130,3 +133,17 @@ def test_a_long_answer_is_invited_only_where_it_fits(scripted, window, is_long):
     scripted(script).ask("What is VAT, how is it added, and where?")
     opening = script.requests[0][-1]
     assert ("a broad question" in opening, "may be long" in opening) == (True, is_long)
+
+
+@pytest.mark.parametrize(
+    ("question", "focus", "name", "opening"),
+    [
+        (BROAD, Focus(rewrites=[QUESTION]), "broad", 1_800),
+        (QUESTION, Focus(rewrites=[BROAD]), "broad", 1_800),
+        (BROAD, Focus(attachments=[Attachment(text="x")]), "broad", 2_600),
+        ("Where is it?", Focus(attachments=[Attachment(text="x")]), "focused", 2_600),
+    ],
+)
+def test_a_rewrite_or_an_attachment_never_lowers_the_effort(question, focus, name, opening):
+    effort = Background(focus).effort(question)
+    assert (effort.name, effort.opening) == (name, opening)

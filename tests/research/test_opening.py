@@ -4,6 +4,7 @@ from sleuth import Sleuth
 from sleuth.research.background import Background
 from sleuth.research.opening import Focus, run_opening
 from tests.query.helpers import scopes, step, write
+from tests.scripted import ANSWER, PROGRAM, Script
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,30 @@ def test_many_quoted_texts_leave_room_for_the_search(repo):
     evidence = Sleuth(repo).ask(question).evidence
     assert "/web\\\\b') gave 9 lines. Picked for showing: 4." in evidence
     assert "return round(" in evidence
+
+
+SHORT = "How is tax added to an amount?"
+LONG = "I am new to this shop, and would like to understand it. " * 11 + SHORT
+
+
+def test_with_no_model_a_long_question_gets_its_best_hits_whole(repo):
+    assert "return round(" in Sleuth(repo).ask(LONG).evidence
+
+
+def test_a_model_gets_only_the_signatures_of_a_long_questions_hits(scripted):
+    script = Script(PROGRAM, ANSWER, PROGRAM, ANSWER)
+    sleuth = scripted(script)
+    sleuth.ask(SHORT)
+    sleuth.ask(LONG)
+    first, second = (request[0] for request in script.requests[::2])
+    assert "return round(" in first
+    assert "def add_tax(" in second
+    assert "return round(" not in second
+
+
+def test_a_products_name_is_shown_in_code_and_not_in_prose(repo):
+    write(repo, {"A.md": "Thanks from the PayCo team.\n" * 30, "z.py": "def f():\n    'PayCo'\n"})
+    hits = Sleuth(repo).ask("How does PayCo add tax?").evidence.partition("search(")[0]
+    assert "gave 31 lines" in hits
+    assert "z.py:2" in hits
+    assert "Thanks" not in hits

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
@@ -90,11 +90,13 @@ class Background:
         if self.approach.deep:
             return BROAD
         efforts = [effort_for(text) for text in (question, *self.focus.rewrites[:1])]
-        if self.focus.attachments:
-            efforts.append(FOCUSED)  # a lookup's opening has no room for them
-        return max(efforts, key=lambda effort: effort.opening)
+        effort = max(efforts, key=lambda effort: effort.results)
+        if not self.focus.attachments:
+            return effort
+        # No other opening has room for them.
+        return replace(BROAD, opening=FOCUSED.opening) if effort is BROAD else FOCUSED
 
-    def open(self, host: QueryHost, question: str) -> None:
+    def open(self, host: QueryHost, question: str, *, for_model: bool = False) -> None:
         """Give the host the earlier evidence that still holds, and the first results."""
         host.lookups.numbered_after(self.shown.queries)
         host.runs.last_number = self.shown.runs
@@ -110,7 +112,7 @@ class Background:
                 host.attach(attachment.name, attachment.text)
             return
         if self.recalled is None:
-            run_opening(host, question, self.focus)
+            run_opening(host, question, self.focus, for_model=for_model)
             return
         show_leads(host, question, focus)
         for cited in self.recalled[:MAX_RECALLED]:

@@ -61,7 +61,7 @@ def effort_for(question: str) -> Effort:
 
 def limits(settings: Settings, effort: Effort) -> tuple[int, int]:
     """Rounds and tokens. A broad question gets more than the defaults, but not than a user set."""
-    given, is_broad = settings.model_fields_set, effort is BROAD
+    given, is_broad = settings.model_fields_set, effort.name == "broad"
     return (
         BROAD_ROUNDS if is_broad and "max_rounds" not in given else settings.max_rounds,
         BROAD_TOKENS if is_broad and "max_tokens" not in given else settings.max_tokens,

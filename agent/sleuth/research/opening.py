@@ -38,6 +38,8 @@ NEIGHBOURS = 4
 TOP_K = 10
 TOP_K_BESIDE_ATTACHMENTS = 4
 ATTACHMENT_CHARS = 5_000
+LONG_QUESTION_CHARS = 600
+"""An answer to such a question cites little of the best hits, so a model gets their signatures."""
 
 _UBIQUITOUS = {"None", "True", "False", "self", "this", "null", "nil", "object", "__init__"}
 _NUMBER = re.compile(r"(?<= )\d+\b")
@@ -65,9 +67,12 @@ class Focus:
     """The user's current folder, relative to the root. Relative paths count from it."""
 
 
-def run_opening(host: QueryHost, question: str, focus: Focus | None = None) -> None:
+def run_opening(
+    host: QueryHost, question: str, focus: Focus | None = None, *, for_model: bool = False
+) -> None:
     """Leave the results with the host, to be taken like those of a program."""
-    _Opening(host, focus or Focus()).run(question)
+    is_long = len(question) >= LONG_QUESTION_CHARS
+    _Opening(host, focus or Focus(), lists_hits=for_model and is_long).run(question)
 
 
 def show_leads(host: QueryHost, question: str, focus: Focus) -> list[str]:
@@ -77,9 +82,10 @@ def show_leads(host: QueryHost, question: str, focus: Focus) -> list[str]:
 
 
 class _Opening:
-    def __init__(self, host: QueryHost, focus: Focus) -> None:
+    def __init__(self, host: QueryHost, focus: Focus, *, lists_hits: bool) -> None:
         self._host = host
         self._focus = focus
+        self._lists_hits = lists_hits
         self._most_hits = MAX_TEXT_HITS
         self._relations: set[tuple[str, plans.Step]] = set()
         self._where = (
@@ -146,7 +152,7 @@ class _Opening:
             best.setdefault(found.scope.id, found)
         most = TOP_K_BESIDE_ATTACHMENTS if self._focus.attachments else TOP_K
         rows = list(best.values())[: most + 2 * (len(texts) - 1)]
-        self._host.show(Showing(rows, receipts))
+        self._host.show(Showing(rows, receipts, source=not self._lists_hits))
 
     def _show_relation(self, relation: RelationQuestion) -> None:
         name, step = plans.Named(name=relation.name), relation.step
@@ -216,7 +222,8 @@ class _Opening:
         hits.sort(key=lambda hit: (hit.scope.kind == "section", hit.scope.is_test))
         is_rare = len(hits) <= MAX_RARE_HITS
         if not is_rare and re.fullmatch(r"[A-Z][A-Za-z0-9]*|[a-z.]+\.(?:com|org|net)", text):
-            hits = hits[:2]  # as a rule a product, a protocol or a host, such as OAuth2
+            # As a rule it is a product, a protocol or a host, such as OAuth2.
+            hits = [hit for hit in hits if hit.scope.kind not in ("module", "section")][:2]
         self._host.show(Showing(hits[: self._most_hits], [receipt], around=1))
         if is_rare:  # a rare text's first uses are what is asked about
             for hit in hits[:2]:

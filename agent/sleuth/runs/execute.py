@@ -274,7 +274,7 @@ class _Run:
 
     def _open(self, view: View, background: Background) -> tuple[QueryHost, Background]:
         host = self._workspace.host(view)
-        background.open(host, self._text)
+        background.open(host, self._text, for_model=bool(self._services.model_name))
         if self._earlier.memory and isinstance(view.log, CheckoutLog) and view.log.head:
             self._commit = view.log.head.split()[-1]
         if self._earlier.examples and self._services.model_name and self._stands_alone():

@@ -44,6 +44,13 @@ def _with_gaps(lines: Sequence[str], numbers: set[int]) -> list[str]:
     return texts
 
 
+def _in_the_same_file(hit: Block, heading: str, body: Sequence[str]) -> str:
+    """For a model, which pays for each repetition of the path."""
+    if not body:
+        return heading.replace(f"{hit.file}:", "line ", 1)
+    return heading.replace(f" {hit.file}:{hit.brief[0]}", "" if hit.title else " at top level", 1)
+
+
 def _namesake_modules(rows: Sequence[Row]) -> set[Scope]:
     """Each file of a Go package bears its name. Beside a function of that name, none is meant."""
     scopes = [row.scope for row in rows if isinstance(row, Found)]
@@ -166,12 +173,14 @@ class Page:
         if len(receipts) == 1 and len(showing.rows) < len(receipts[0].rows):
             lines[-1] += f" Picked for showing: {len(showing.rows)}."
         blocks = [block for block in showing.blocks if block in self._allocation.granted]
-        previous = None
-        for block in blocks:
+        for previous, block in zip([None, *blocks], blocks, strict=False):
             heading, *body = self._block_lines(block)
-            same_place = previous == (block.file, block.title) and not block.span
-            lines += ["…" if same_place and body else heading, *body]
-            previous = (block.file, block.title)
+            if previous and previous.file == block.file and not block.span:
+                if body and previous.title == block.title:
+                    heading = "…"
+                elif self._quote and block.scope and not block.is_one_line:
+                    heading = _in_the_same_file(block, heading, body)
+            lines += [heading, *body]
         if blocks and (left := len(showing.rows) - sum(block.rows for block in blocks)):
             lines.append(f"[… {left} more not shown for lack of room; narrow the query …]")
         return lines
