@@ -1,4 +1,2 @@
 # Expand, along edges.
-charge = rag.scope().named("Gateway.charge")
-show(charge.overridden_by())
-show(charge.callers(depth=2).where(is_test=False), source=False)
+show(rag.scope().named("Gateway.charge").callers(depth=2).where(is_test=False), source=False)

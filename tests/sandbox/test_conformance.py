@@ -336,7 +336,7 @@ async def test_a_bare_last_expression_is_not_lost(run):
         ("1_search", "CARD_LIMIT"),
         ("2_refine", "tax.add_tax(sum(self.prices)"),
         ("3_expand", "gateway.charge(amount)"),
-        ("4_aggregate", "2 routes: {'shop/views.py': 2}"),
+        ("4_aggregate", "2 routes in ['shop/views.py']"),
     ],
 )
 async def test_framework_examples_find_what_they_look_for(run, example, text):
