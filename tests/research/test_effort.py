@@ -3,7 +3,7 @@ import pytest
 from sleuth.llm.protocol import Reply
 from sleuth.query.attachments import Attachment
 from sleuth.research.background import Background
-from sleuth.research.effort import effort_for
+from sleuth.research.effort import effort_for, may_need_a_run
 from sleuth.research.opening import Focus
 from sleuth.research.replies import parse_reply
 from tests.scripted import ANSWER, CLAIM, PROGRAM, Script, rulings
@@ -147,3 +147,19 @@ def test_a_long_answer_is_invited_only_where_it_fits(scripted, window, is_long):
 def test_a_rewrite_or_an_attachment_never_lowers_the_effort(question, focus, name, opening):
     effort = Background(focus).effort(question)
     assert (effort.name, effort.opening) == (name, opening)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Why are the gateways separate classes?", False),
+        ("How does the runtime parser coordinate with the logger?", False),
+        ("What happens to a refund?", True),
+        ("How long does a checkout take?", True),
+        ("Start the server and send it an order.", True),
+        ("Was gibt das Programm aus?", True),
+        ("Why is that so? " * 40, True),
+    ],
+)
+def test_only_a_question_about_the_source_does_without_advice_on_the_lab(question, expected):
+    assert may_need_a_run(question) is expected

@@ -46,8 +46,11 @@ _EXAMPLES: dict[Role, tuple[str, ...]] = {
 SMALL_WINDOW = 8_000
 
 
+LabAdvice = Literal["brief", "full"] | None
+
+
 @cache
-def system_prompt(role: Role, mode: Mode, ask_back: bool, lab: bool, short: bool) -> str:
+def system_prompt(role: Role, mode: Mode, ask_back: bool, lab: LabAdvice, short: bool) -> str:
     """The short one leaves out the rarer calls and advice, which would fill a small window."""
     folder = asset_folder("framework_examples")
     paths = [path for name in _EXAMPLES[role] for path in folder.glob(f"*_{name}.py")]
@@ -98,7 +101,7 @@ class Dialogue:
         """What the model says that the question asks."""
         self.restart()
 
-    def instruct(self, role: Role, *, may_ask: bool, lab: bool) -> None:
+    def instruct(self, role: Role, *, may_ask: bool, lab: LabAdvice) -> None:
         """Set the system prompt and the tools, before the first call."""
         mode = self._approach.mode
         self.system = system_prompt(role, mode, may_ask, lab, self._is_small)

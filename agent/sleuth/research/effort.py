@@ -10,6 +10,7 @@ from sleuth.settings import Settings
 MANY_PARTS = 3
 BROAD_ROUNDS = 12
 BROAD_TOKENS = 120_000
+LONG_QUESTION_CHARS = 600
 _LOOKUP_WORDS = 14
 _BROAD_CHARS = 350
 
@@ -27,6 +28,11 @@ _LOOKUP = re.compile(
     r"\s*(?:where(?:'s| is| are)|(?:in )?which (?:file|module|class|function|version|port)"
     r"|what(?:'s| is| are) (?:at|the (?:default|value|type|signature|name|version|max\w*|min\w*))"
     r"|what (?:does \S+ return|version|port)|how many|is there)\b",
+    re.IGNORECASE,
+)
+_OBSERVING = re.compile(
+    r"\b(?:r[au]n(?:s|ning)?|observ\w+|measur\w+|reproduc\w+|try|actual(?:ly)?|really|happens?"
+    r"|prints?|outputs?|logs?|how (?:long|fast|much)|at run.?time|benchmark|profile|lab)\b",
     re.IGNORECASE,
 )
 
@@ -57,6 +63,13 @@ def effort_for(question: str) -> Effort:
         return FOCUSED
     relation = relation_in(question)
     return LOOKUP if _LOOKUP.match(question) or (relation and not relation.asks_more) else FOCUSED
+
+
+def may_need_a_run(question: str) -> bool:
+    """False only for a short question in English that asks for nothing to be observed."""
+    is_english = bool(_ASKS.search(question))
+    is_long = len(question) >= LONG_QUESTION_CHARS
+    return is_long or not is_english or bool(_OBSERVING.search(question))
 
 
 def limits(settings: Settings, effort: Effort) -> tuple[int, int]:

@@ -19,8 +19,8 @@ from sleuth.research import events
 from sleuth.research.approach import AskBack, Role
 from sleuth.research.background import Background
 from sleuth.research.budget import CHARS_A_TOKEN, MIN_RESULT_TOKENS, Budget
-from sleuth.research.dialogue import Dialogue
-from sleuth.research.effort import BROAD, LOOKUP, MANY_PARTS, limits
+from sleuth.research.dialogue import Dialogue, LabAdvice
+from sleuth.research.effort import BROAD, LOOKUP, MANY_PARTS, limits, may_need_a_run
 from sleuth.research.events import Emit, Notice, Step
 from sleuth.research.replies import Parsed
 from sleuth.research.tools import run_calls
@@ -97,7 +97,7 @@ class Research:
         self._background = background
         self._role = role
         self._gathers_only = role in ("search", "graph")
-        meant = "\n".join([question, *background.focus.rewrites[:1]])
+        meant = self._meant = "\n".join([question, *background.focus.rewrites[:1]])
         self._judge = Judge(judge, meant, host.corpus, host.evidence)
         wish = settings.judge_context
         self._may_share = (
@@ -160,7 +160,10 @@ class Research:
             if self._role == "general" and self._budget.effort is not LOOKUP:
                 self._raise_limits()  # getting code to run takes a few tries
         may_ask = self._background.approach.ask_back and self._role == "general"
-        self._dialogue.instruct(self._role, may_ask=may_ask, lab=bool(self._lab_description))
+        advice: LabAdvice = "full" if may_need_a_run(self._meant) else "brief"
+        self._dialogue.instruct(
+            self._role, may_ask=may_ask, lab=advice if self._lab_description else None
+        )
 
     async def _attempt(self, draft: Draft) -> None:
         await self._research(draft)

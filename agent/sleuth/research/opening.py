@@ -13,6 +13,7 @@ from sleuth.query.host import QueryHost
 from sleuth.query.leads import follow_leads
 from sleuth.query.render.page import Showing
 from sleuth.query.rows import Found, Hit, Receipt
+from sleuth.research.effort import LONG_QUESTION_CHARS
 from sleuth.research.orientation import show_orientation
 from sleuth.research.relations import (
     CALLERS,
@@ -38,8 +39,6 @@ NEIGHBOURS = 4
 TOP_K = 10
 TOP_K_BESIDE_ATTACHMENTS = 4
 ATTACHMENT_CHARS = 5_000
-LONG_QUESTION_CHARS = 600
-"""An answer to such a question cites little of the best hits, so a model gets their signatures."""
 
 _UBIQUITOUS = {"None", "True", "False", "self", "this", "null", "nil", "object", "__init__"}
 _NUMBER = re.compile(r"(?<= )\d+\b")
@@ -70,7 +69,10 @@ class Focus:
 def run_opening(
     host: QueryHost, question: str, focus: Focus | None = None, *, for_model: bool = False
 ) -> None:
-    """Leave the results with the host, to be taken like those of a program."""
+    """Leave the results with the host, to be taken like those of a program.
+
+    The answer to a long question cites little of the best hits, so a model gets their signatures.
+    """
     is_long = len(question) >= LONG_QUESTION_CHARS
     _Opening(host, focus or Focus(), lists_hits=for_model and is_long).run(question)
 
