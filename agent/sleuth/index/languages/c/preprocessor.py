@@ -55,6 +55,14 @@ _NOISE = [
         rb"[\w*] +(WINAPI|CALLBACK|NTAPI|APIENTRY|WSAAPI|PASCAL|[A-Z_]*CALL|[A-Z_]*CDECL) +\w+\(",
         rb"\b(?:void|int|char|bool)\** +(<macro>) +\w+\(",
         rb"\((WINAPI|CALLBACK|NTAPI|APIENTRY|WSAAPI|PASCAL) *\*",
+        # `EXPORTED PyMODINIT_FUNC f(` at the margin: of two words before the name, one is no type.
+        rb"^([A-Z][A-Z0-9_]{2,}) +(?!const\b|operator\b)\w+[ *]{0,4}[ *\n]\w+ ?\(",
+        # `if (x) { BLEND_ON }`, which stands for statements. An initialiser would end with a `;`.
+        rb"(?:\)|\belse) \{ (<macro>) \}(?= else\b|\n)",
+        # `void printflike(1, 2)` or `char * API_CALL`, with the name on the next line
+        rb"(?:\*|\b(?:void|int|char|bool)) (\w+\([\d, ]+\)|<macro>)\n\w+\(",
+        # `f(PyObject *self UNUSED)`
+        rb"\w[ *]{1,4}\w+ ((?:[A-Z_]+_)?UNUSED|__(?:maybe_|always_)?unused) *[,)]",
         # A macro on a line of its own, which stands for fields or opens a namespace.
         rb"(?<![^;{}\n])[ \t]*\n((?:[ \t]*<macro>[ \t]*\n)+)(?!\s*[|&+,)=?:]|[A-Z]?[a-z_]\w*\()",
     )
