@@ -167,6 +167,7 @@ def test_a_table_holds_its_functions_however_it_is_written(table):
     ("statement", "resolved", "dispatch"),
     [
         ("chosen = TABLE.get(key); chosen()", "", "one two"),
+        ("chosen = TABLE.pop(key); chosen()", "", "one two"),
         ("chosen = TABLE[key]; chosen()", "", "one two"),
         ("TABLE['a']()", "one", ""),
         ("[each() for each in TABLE.values()]", "one two", ""),

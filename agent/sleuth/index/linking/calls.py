@@ -9,7 +9,7 @@ from sleuth.index.linking.fingerprints import RESULT
 from sleuth.index.linking.part import Part
 from sleuth.index.linking.values import Value, Values, union
 
-_GIVES_ITEM = {"get", "pop", "popleft", "setdefault", "at", "find", "findLast", "shift", "next"}
+GIVES_ITEM = {"get", "pop", "popleft", "setdefault", "at", "find", "findLast", "shift", "next"}
 _GIVES_SAME = {"copy", "filter", "slice", "sort", "reverse", "concat", "toSorted", "toReversed"}
 _GIVES_PLAIN = {"join", "keys", "includes", "has", "indexOf", "index", "count", "some", "every"}
 _MAX_NESTING = 3
@@ -158,7 +158,7 @@ class Calls(Part):
         return getattr(self.facts[file].expressions[callee], "name", "")
 
     def _collection_result(self, name: str, of: Value, file: str, call: f.Call) -> Values:
-        if name in _GIVES_ITEM:
+        if name in GIVES_ITEM:
             return self.types.items(of, "index")
         if name in _GIVES_SAME:
             return (of,)

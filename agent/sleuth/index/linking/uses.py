@@ -9,6 +9,7 @@ from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES
 from sleuth.index.linking import values as v
 from sleuth.index.linking.board import Passed, Post
+from sleuth.index.linking.calls import GIVES_ITEM
 from sleuth.index.linking.indirect import IndirectCalls
 from sleuth.index.linking.memo import NO_MARKS, Marks, TooDeepError
 from sleuth.index.linking.resolver import Resolver
@@ -134,7 +135,10 @@ class Uses:
             origins = [facts.expressions[expression] for expression in bound]
         return any(
             (type(origin) is f.Item and origin.how == "index")
-            or (type(origin) is f.Call and written_name(facts.expressions[origin.callee]) == "get")
+            or (
+                type(origin) is f.Call
+                and written_name(facts.expressions[origin.callee]) in GIVES_ITEM
+            )
             for origin in origins
         )
 
