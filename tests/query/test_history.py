@@ -54,6 +54,15 @@ def test_history_follows_lines_a_file_or_everything(checkout):
     assert subjects(checkout, "limit=1") == "['Raise the default rate']"
 
 
+def test_a_deleted_file_has_a_history_and_a_misspelt_one_an_error(checkout):
+    (checkout / "shop/tax.py").unlink()
+    commit(checkout, "Drop the tax")
+    assert (
+        subjects(checkout, '"shop/tax.py", limit=2') == "['Drop the tax', 'Raise the default rate']"
+    )
+    assert "No indexed file matches 'shop/taks.py'" in subjects(checkout, '"shop/taks.py"')
+
+
 def test_a_folder_inside_a_checkout_has_its_history(checkout):
     assert subjects(checkout / "shop", ADD_TAX) == ROUNDING
     report = Sleuth(checkout / "shop", sandbox="monty").query("print(rag.history()[0].files)")

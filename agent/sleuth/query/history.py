@@ -173,8 +173,11 @@ class History:
     def _of_path(self, log: CheckoutLog, wanted: str | None, limit: int) -> list[Change]:
         if folder := self._folder(wanted):
             return [Change(commit) for commit in log.of_path(folder, limit)]
-        path = self._corpus.one_path(wanted or "")
-        return [Change(commit) for commit in log.of_path(path, limit, follow=True)]
+        path = wanted or ""
+        is_absent = not self._corpus.paths_ending(path)  # a deleted file has a history too
+        commits = log.of_path(path, limit, follow=True) if is_absent else []
+        commits = commits or log.of_path(self._corpus.one_path(path), limit, follow=True)
+        return [Change(commit) for commit in commits]
 
     def _of_scopes(
         self,
