@@ -184,6 +184,13 @@ def test_the_files_of_a_package_do_not_bury_a_function_of_its_name(tmp_path, ope
     assert ("in_diff()" in text, "in_a()" in text, "diff/a.go:1" in text) == (True, False, True)
 
 
+def test_a_module_does_not_bury_its_function_of_the_same_name(tmp_path, open_host):
+    host = open_host(write(tmp_path, {"main.py": function("main", 1) + function("other", 1, "y")}))
+    show(host, scopes(host, named("main")))
+    text = host.take()
+    assert ("x_0" in text, "y_0" in text, "module main" in text) == (True, False, True)
+
+
 def test_a_model_is_told_the_path_once_for_the_hits_in_a_file(repo, open_host):
     text = "def a():\n    hit()\n\n\ndef b():\n    pass\n    hit()\n\n\nhit()\n"
     pages = []

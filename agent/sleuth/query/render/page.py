@@ -52,11 +52,15 @@ def _in_the_same_file(hit: Block, heading: str, body: Sequence[str]) -> str:
 
 
 def _namesake_modules(rows: Sequence[Row]) -> set[Scope]:
-    """Each file of a Go package bears its name. Beside a function of that name, none is meant."""
+    """Beside a function of its name, a module is not meant if it holds that, or is one of several.
+
+    Each file of a Go package bears the package's name.
+    """
     scopes = [row.scope for row in rows if isinstance(row, Found)]
-    names = {scope.name for scope in scopes if scope.kind != "module"}
+    inner = {(scope.name, scope.file) for scope in scopes if scope.kind != "module"}
+    names = {name for name, _ in inner}
     modules = {scope for scope in scopes if scope.kind == "module" and scope.name in names}
-    return modules if len(modules) > 1 else set()
+    return {scope for scope in modules if len(modules) > 1 or (scope.name, scope.file) in inner}
 
 
 class Page:
