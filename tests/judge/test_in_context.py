@@ -106,6 +106,7 @@ async def test_a_mark_stays_on_its_claim_when_a_citation_before_it_grows(host):
         ("Pass `--skip-tax` [shop/tax.py:12].", "unsupported"),
         ("There are 3 functions [q3].", "unsupported"),
         ("There are at least 3 functions [q3].", "supported"),
+        ("None of the 3 most recent ones signs [q3].", "supported"),
     ],
 )
 async def test_a_lenient_model_lets_nothing_past(host, more, status):

@@ -22,7 +22,7 @@ _OF_THE_WRITER = re.compile(
 _FRAGMENT_WORDS = 2
 _HEDGE = re.compile(
     r"\b(?:at least|or more|more than|over|first|top|latest|last|among|incomplete|cut|lower bound"
-    r"|shown|listed)\b|\d\+|≥",
+    r"|shown|listed|recent|newest)\b|\d\+|≥",
     re.IGNORECASE,
 )
 _COUNT_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
