@@ -176,7 +176,7 @@ class Query(Listing, GraphSteps):
     def exclude(self, *given: object, **fields: object) -> Query:
         return self._then("exclude", {"fields": _filters("exclude", given, fields)})
 
-    def named(self, name: str) -> Query:
+    def named(self, name: str | list[str]) -> Query:
         return self._then("named", {"name": name})
 
     def search(

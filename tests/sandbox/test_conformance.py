@@ -323,6 +323,15 @@ async def test_show_refuses_anything_else(run, value):
     assert "print()" in (await run(f"show({value})")).error
 
 
+async def test_several_names_are_one_query_and_a_missing_one_is_reported(run):
+    ran = await run(
+        "q = rag.scope().named(('rate', 'nothing_here', 'add_tax', 'tax.rate'))\n"
+        "print([s.name for s in q])\nshow(q)"
+    )
+    assert ran.printed == "['rate', 'add_tax']"
+    assert "Nothing is named 'nothing_here'." in ran.output
+
+
 async def test_a_bare_last_expression_is_not_lost(run):
     assert "RATES.get(country" in (await run("rag.scope().named('rate')")).output
     assert (await run("rag.scope().named('rate').count()")).printed == "1"

@@ -98,7 +98,9 @@ class PlanRun:
             case plans.Filter():
                 return self._filter(step, state, corpus)
             case plans.Named():
-                return self._named(step.name, state, corpus)
+                names = [step.name] if isinstance(step.name, str) else step.name
+                rows = (row for name in names for row in self._named(name, state, corpus))
+                return list({row.scope.id: row for row in rows}.values())
             case plans.Search():
                 return self._search(step, state, corpus)
             case plans.Traverse() | plans.Structure() | plans.Tests() | plans.Outside():

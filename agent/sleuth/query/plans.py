@@ -11,6 +11,7 @@ from sleuth.graph import EntryKind
 
 MAX_COMMITS = 100
 MAX_DEPTH = 10
+MAX_NAMES = 100
 MAX_STEPS = 40
 MAX_TOP_K = 200
 MAX_ROWS = 20_000
@@ -39,7 +40,7 @@ class Filter(_Message):
 
 class Named(_Message):
     step: Literal["named"] = "named"
-    name: Text
+    name: Text | Annotated[list[Text], Field(min_length=1, max_length=MAX_NAMES)]
 
 
 class Search(_Message):
