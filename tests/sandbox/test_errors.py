@@ -60,6 +60,14 @@ async def test_a_mistake_gets_its_hint_and_its_line(run):
         assert (await run(f"# first\n\n{code}\npass")).error == f"{headline}\n  line 3: {code}"
 
 
+async def test_a_wrong_argument_is_explained_by_its_own_type(run):
+    for given, says in (
+        ("3", "Input should be a valid string"),
+        ("[]", "List should have at least"),
+    ):
+        assert f"named, name: {says}" in (await run(f"show(rag.scope().named({given}))")).error
+
+
 async def test_a_wrong_filter_field_names_the_nearest(run):
     error = (await run("x = 1\nprint(rag.scope().where(knid='class'))")).error
     assert "Did you mean 'kind'?" in error

@@ -269,8 +269,9 @@ def _validated(message: object) -> plans.Request:
     try:
         return plans.REQUEST.validate_python(message)
     except ValidationError as error:
-        problem = error.errors()[0]
-        names = [part for part in problem["loc"] if isinstance(part, str)][-2:]
+        # Where several types will do, the complaint about the one that was given says most.
+        problem = min(error.errors(), key=lambda each: each["type"].endswith("_type"))
+        names = [part for part in map(str, problem["loc"]) if part.isidentifier()][-2:]
         given = clip(repr(problem["input"]), 80)
         where = ", ".join(names) or "the request"
         raise QueryError(f"Wrong value for {where}: {problem['msg']}; got {given}.") from None
