@@ -63,6 +63,15 @@ def test_a_deleted_file_has_a_history_and_a_misspelt_one_an_error(checkout):
     assert "No indexed file matches 'shop/taks.py'" in subjects(checkout, '"shop/taks.py"')
 
 
+def test_a_name_is_followed_to_before_its_file_was_renamed(checkout):
+    git(checkout, "mv", "shop/tax.py", "shop/vat.py")
+    commit(checkout, "Rename")
+    assert subjects(checkout, '"shop/vat.py", name="def add_tax"') == "['Open the shop']"
+    assert "Raise the default rate" in subjects(checkout, '"shop/vat.py", rev="HEAD~3..HEAD"')
+    report = Sleuth(checkout, sandbox="monty").query('show(rag.history("shop", name="add_tax"))')
+    assert "not followed to their old paths" in report.output
+
+
 def test_a_folder_inside_a_checkout_has_its_history(checkout):
     assert subjects(checkout / "shop", ADD_TAX) == ROUNDING
     report = Sleuth(checkout / "shop", sandbox="monty").query("print(rag.history()[0].files)")

@@ -70,16 +70,20 @@ class CheckoutLog:
     def hashes(self) -> set[str]:
         return set(self._git("rev-list", self._tip, "--").split())
 
-    def of_name(self, name: str, paths: Sequence[str], limit: int) -> list[Commit]:
-        """The commits that changed how often a whole word occurs."""
+    def of_name(
+        self, name: str, paths: Sequence[str], limit: int, *, follow: bool = False
+    ) -> list[Commit]:
+        """The commits that changed how often a whole word occurs. One file can be followed."""
         word = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", name)
         pickaxe = (f"-S(^|[^[:alnum:]_]){word}([^[:alnum:]_]|$)", "--pickaxe-regex")
         # A plain string is many times faster to look for, so it chooses the candidates.
         options = ("--format=%H", "--no-merges", f"-n{10 * limit}", f"-S{name}")
-        likely = self._git("log", *options, self._tip, "--", *paths).split()
+        following = ["--follow"] if follow else []
+        likely = self._git("log", *options, *following, self._tip, "--", *paths).split()
         if not likely:
             return []
-        return self._commits("--no-walk=unsorted", *pickaxe, *likely, "--", *paths)[:limit]
+        within = ["."] if follow else paths  # the file may have had another path then
+        return self._commits("--no-walk=unsorted", *pickaxe, *likely, "--", *within)[:limit]
 
     @cached_property
     def head(self) -> str:

@@ -99,11 +99,14 @@ class History:
             wanted = log.hashes()
             changes = self._of_scopes(self._checkout(), target, _SEARCHED_COMMITS, clock, notes)
             return [change for change in changes if change.commit.sha in wanted]
+        follow = len(paths) == 1 and paths[0] in self._corpus.files
         if not name:
-            return [Change(commit) for commit in log.of_path(paths[0], limit)]
+            return [Change(commit) for commit in log.of_path(paths[0], limit, follow=follow)]
         if not name.isprintable():
             raise QueryError("A name is one line of text.")
-        commits = log.of_name(name, paths, limit) if paths else []
+        if paths not in ([], ["."]) and not follow:
+            notes.append("Files that were moved here are not followed to their old paths.")
+        commits = log.of_name(name, paths, limit, follow=follow) if paths else []
         changes = [
             Change(commit, self._mentions(log, commit, name)) for commit in clock.each(commits)
         ]
