@@ -78,6 +78,11 @@ def test_a_folder_inside_a_checkout_has_its_history(checkout):
     assert report.output == "['tax.py']"
 
 
+def test_a_folder_inside_a_checkout_has_no_history_of_what_lies_outside(checkout):
+    for path in ("../.env", str(checkout / ".env")):
+        assert "No indexed file matches" in subjects(checkout / "shop", repr(path))
+
+
 def test_uncommitted_edits_do_not_shift_the_lines(checkout):
     edit(checkout / "shop/tax.py", "RATES = ", "def fresh():\n    pass\n\n\n\nRATES = ")
     assert subjects(checkout, ADD_TAX) == ROUNDING
