@@ -78,9 +78,10 @@ def test_a_folder_inside_a_checkout_has_its_history(checkout):
     assert report.output == "['tax.py']"
 
 
-def test_a_folder_inside_a_checkout_has_no_history_of_what_lies_outside(checkout):
+@pytest.mark.parametrize("more", ["", ', rev="HEAD"'])
+def test_a_folder_inside_a_checkout_has_no_history_of_what_lies_outside(checkout, more):
     for path in ("../.env", str(checkout / ".env")):
-        assert "No indexed file matches" in subjects(checkout / "shop", repr(path))
+        assert "from the repository's root" in subjects(checkout / "shop", f"{path!r}{more}")
 
 
 def test_uncommitted_edits_do_not_shift_the_lines(checkout):

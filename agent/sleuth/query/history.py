@@ -40,6 +40,8 @@ class History:
         name: str | None = None,
     ) -> list[Change]:
         """Newest first. `rev` is a commit or a range; `name` keeps those that add or remove it."""
+        if isinstance(target, str) and (target.startswith("/") or ".." in target.split("/")):
+            raise QueryError(f"history() takes a path from the repository's root, not {target!r}.")
         try:
             if rev or name:
                 changes = self._narrowed(target, rev, name, limit + 1, clock, notes)
