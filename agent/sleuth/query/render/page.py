@@ -44,13 +44,6 @@ def _with_gaps(lines: Sequence[str], numbers: set[int]) -> list[str]:
     return texts
 
 
-def _in_the_same_file(hit: Block, heading: str, body: Sequence[str]) -> str:
-    """For a model, which pays for each repetition of the path."""
-    if not body:
-        return heading.replace(f"{hit.file}:", "line ", 1)
-    return heading.replace(f" {hit.file}:{hit.brief[0]}", "" if hit.title else " at top level", 1)
-
-
 def _namesake_modules(rows: Sequence[Row]) -> set[Scope]:
     """Beside a function of its name, a module is not meant if it holds that, or is one of several.
 
@@ -178,18 +171,16 @@ class Page:
             lines[-1] += f" Picked for showing: {len(showing.rows)}."
         blocks = [block for block in showing.blocks if block in self._allocation.granted]
         for previous, block in zip([None, *blocks], blocks, strict=False):
-            heading, *body = self._block_lines(block)
-            if previous and previous.file == block.file and not block.span:
-                if body and previous.title == block.title:
-                    heading = "…"
-                elif self._quote and block.scope and not block.is_one_line:
-                    heading = _in_the_same_file(block, heading, body)
-            lines += [heading, *body]
+            same_file = previous is not None and previous.file == block.file and not block.span
+            is_terse = same_file and bool(self._quote and block.scope)
+            heading, *body = self._block_lines(block, is_terse=is_terse)
+            same_place = same_file and previous and previous.title == block.title
+            lines += ["…" if same_place and body else heading, *body]
         if blocks and (left := len(showing.rows) - sum(block.rows for block in blocks)):
             lines.append(f"[… {left} more not shown for lack of room; narrow the query …]")
         return lines
 
-    def _block_lines(self, block: Block) -> list[str]:
+    def _block_lines(self, block: Block, *, is_terse: bool) -> list[str]:
         if block.commit:
             self._evidence.commits[block.commit] = block.title
         if not block.file:
@@ -211,7 +202,7 @@ class Page:
             evidence.lines[block.file].add(line)
             source = clip(texts[line - 1].strip(), MAX_LINE_CHARS)
             return [f"{block.file}:{line} {block.title}: {source}"]
-        lines = [self._heading(block, whole=whole)]
+        lines = [self._heading(block, whole=whole, is_terse=is_terse)]
         if not granted and block.brief:
             lines[0] += " (shown elsewhere)" if whole else " (only parts shown elsewhere)"
         lines += self._remarks(block)
@@ -267,13 +258,22 @@ class Page:
                 body.append(f"[… {count} more lines of the outline: {gap} …]")
         return body
 
-    def _heading(self, block: Block, *, whole: bool) -> str:
-        """A range is written as a citation only when all of it can be cited."""
+    def _heading(self, block: Block, *, whole: bool, is_terse: bool) -> str:
+        """A range is written as a citation only when all of it can be cited.
+
+        A terse heading leaves out the path of the block above, for which a model would pay again.
+        """
         if not block.file:
             return block.title
         start, end = block.span or (block.brief[0], block.brief[0])
-        place = f"{block.file}:{start}" + (f"-{end}" if whole and end > start else "")
-        shown = self._allocation.granted[block] or {start}
+        granted = self._allocation.granted[block]
+        if not is_terse:
+            place = f"{block.file}:{start}" + (f"-{end}" if whole and end > start else "")
+        elif not granted:
+            place = f"line {start}"
+        else:
+            place = "" if block.title else "at top level"
+        shown = granted or {start}
         parts = dict.fromkeys(
             filter(None, (self._corpus.part(block.file, n) for n in sorted(shown)))
         )
@@ -282,5 +282,7 @@ class Page:
             for p in parts
         ]
         extras += [] if whole else [f"ends at {end}"]
-        title = f"# {place} {block.title}{', as an outline' * block.outline}".rstrip()
+        title = " ".join(
+            filter(None, ["#", place, block.title + ", as an outline" * block.outline])
+        )
         return title + (f" ({', '.join(extras)})" if extras else "")
