@@ -67,9 +67,9 @@ def effort_for(question: str) -> Effort:
 
 def may_need_a_run(question: str) -> bool:
     """False only for a short question in English that asks for nothing to be observed."""
-    is_english = bool(_ASKS.search(question))
+    asks_in_english = bool(_ASKS.search(question))
     is_long = len(question) >= LONG_QUESTION_CHARS
-    return is_long or not is_english or bool(_OBSERVING.search(question))
+    return is_long or not asks_in_english or bool(_OBSERVING.search(question))
 
 
 def limits(settings: Settings, effort: Effort) -> tuple[int, int]:

@@ -367,15 +367,17 @@ class Research:
 
     def _begin(self, results: str, history_chars: int) -> None:
         corpus, background = self._host.corpus, self._background
+        explores = self._budget.effort.name != "lookup" and self._role != "synthesis"
+        scopes = (found.scope for found in self._host.evidence.context())
         self._dialogue.say(
             "question",
             question=self._question,
             foreign=foreign_language(self._question, corpus.snapshot),
             languages=counts(languages(corpus), 5),
             folders=counts(folders(corpus), 10),
-            beside=files_beside((found.scope for found in self._host.evidence.context()), corpus),
+            beside=files_beside(scopes, corpus) if explores else {},
             results=results,
-            lab=self._lab_description,
+            lab=self._lab_description if explores else "",
             history=background.transcript.render(history_chars),
             changed=background.changed_files(self._host),
             recalled=background.recalled is not None,
