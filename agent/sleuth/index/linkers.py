@@ -13,7 +13,8 @@ from sleuth.index.linking.repository import PACKAGE_PREFIX
 from sleuth.index.linking.shard import Linked, Shard, first_pass_keys, second_pass_keys
 from sleuth.index.pool import FirstPass, SecondPass
 from sleuth.store.sqlite.memory import Memory
-from sleuth.store.sqlite.rows import LinkRows, link_rows
+from sleuth.store.sqlite.records import LinkRows
+from sleuth.store.sqlite.rows import link_rows
 
 LinkedRows = tuple[LinkRows, bytes]
 

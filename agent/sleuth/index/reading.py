@@ -12,7 +12,8 @@ from sleuth.index.git import blob_id
 from sleuth.index.linking import is_link_config
 from sleuth.index.text import UnreadableError, read_bytes
 from sleuth.index.treatment import USUAL, Treatment
-from sleuth.store.sqlite.rows import FileRows, file_rows
+from sleuth.store.sqlite.records import FileRows
+from sleuth.store.sqlite.rows import file_rows
 
 
 class FileToRead(Struct, frozen=True, array_like=True):

@@ -11,7 +11,7 @@ from sleuth.index.linking import link
 from sleuth.index.pool import Pool
 from sleuth.index.readers import read_all
 from sleuth.index.reading import FileToRead, Reading
-from sleuth.store.sqlite.rows import LinkRows
+from sleuth.store.sqlite.records import LinkRows
 from sleuth.store.sqlite.writer import Entry, Writer
 
 

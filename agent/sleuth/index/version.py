@@ -2,7 +2,7 @@
 
 from unicodedata import unidata_version
 
-FACTS_VERSION = 34
+FACTS_VERSION = 35
 """Raise it when scopes, facts, what is kept in memory, or the rules of linking change."""
 READER_VERSION = 3
 """Raise it when a file that did not change would be skipped, masked or divided differently."""

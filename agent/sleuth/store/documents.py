@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from posixpath import splitext
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from sleuth.graph import Scope, split_lines
 from sleuth.words import ascii_terms, folded, is_unspaced, normalised, terms, words
@@ -12,8 +12,10 @@ DOCUMENTS_VERSION = 2
 """Raise it when `documents` or `words.terms` changes. Weights and gists apply at read time."""
 
 GIST_WORDS = 60
-_BLANK = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
-_REPEAT = re.compile(r"#\d+")
+_BLANK: Final = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
+_KNOWN_TERMS: Final[dict[str, str]] = {}
+_MAX_KNOWN: Final = 300_000
+_REPEAT: Final = re.compile(r"#\d+")
 
 
 class Document(NamedTuple):
@@ -57,20 +59,8 @@ def gist(scope: Scope, lines: Sequence[str]) -> str:
     return " ".join(found[:GIST_WORDS])
 
 
-class _TermCache(dict[bytes, str]):
-    """The terms of a run of letters, with a space after each."""
-
-    def __missing__(self, chunk: bytes) -> str:
-        if len(self) > 300_000:
-            self.clear()
-        found = _new_terms(chunk)
-        found = self[chunk] = found and f"{found} "
-        return found
-
-
-def _new_terms(chunk: bytes) -> str:
+def _new_terms(text: str) -> str:
     """Plain words, numbers and snake case, which are most of any text, need no regex."""
-    text = chunk.decode()
     if text.isascii():
         whole = text.replace("_", "")
         if whole.isalpha() and whole.islower():
@@ -84,12 +74,20 @@ def _new_terms(chunk: bytes) -> str:
     return folded(word) if is_one_word else terms(text)
 
 
-_chunk_terms = _TermCache().__getitem__
-
-
 def _terms(text: str) -> str:
     """`words.terms`, but faster: bytes are split at ASCII punctuation without a regex."""
-    return "".join(map(_chunk_terms, text.encode().translate(_BLANK).split()))[:-1]
+    if len(_KNOWN_TERMS) > _MAX_KNOWN:
+        _KNOWN_TERMS.clear()
+    found = []
+    for chunk in text.encode().translate(_BLANK).decode().split():
+        if chunk.islower() and chunk.isalpha() and chunk.isascii():
+            found.append(chunk)
+            continue
+        if (known := _KNOWN_TERMS.get(chunk)) is None:
+            known = _KNOWN_TERMS[chunk] = _new_terms(chunk)
+        if known:
+            found.append(known)
+    return " ".join(found)
 
 
 def _enclosing_names(scope: Scope) -> str:

@@ -6,38 +6,17 @@ from functools import lru_cache
 from types import GenericAlias
 from typing import get_type_hints
 
-from msgspec import Struct, msgpack, structs
+from msgspec import msgpack, structs
 
 from sleuth.graph import Edge, Entry, ExternalUse, File, Import, Scope, Site
 from sleuth.store.documents import Document, documents
+from sleuth.store.sqlite.records import FileRows, LinkRows, ScopeRow
 from sleuth.store.sqlite.schema import node
-
-ScopeRow = tuple[int, int | None, str, str, int, str, bytes]
 
 _node = lru_cache(maxsize=20_000)(node)
 _encode = msgpack.Encoder().encode
 # A record is a list of the fields in order, which is half the size of a map.
 _decode_fields = msgpack.Decoder(GenericAlias(tuple, tuple(get_type_hints(Scope).values()))).decode
-
-
-class FileRows(Struct, frozen=True, array_like=True, gc=False):
-    file: File
-    text: str
-    scopes: list[ScopeRow]
-    documents: list[Document]
-    documents_checksum: int
-
-
-class LinkRows(Struct, frozen=True, array_like=True, gc=False):
-    """All that starts in one file. Each list holds the values of a table's rows, end to end."""
-
-    file: str
-    edges: list[int | str] = []
-    """Their `from_test` is left to the writer, which has the file's scopes."""
-    sites: list[int | str] = []
-    externals: list[int | str] = []
-    imports: list[int | str] = []
-    entries: list[bytes] = []
 
 
 def file_rows(file: File, text: str, scopes: Sequence[Scope]) -> FileRows:

@@ -21,6 +21,12 @@ from sleuth.store.sqlite.snapshot import SqliteSnapshot
 from sleuth.store.sqlite.writer import Entry, Writer, read_manifest
 
 _DATABASE_NAME = re.compile(r"[0-9a-f]{16}\.sqlite")
+_BUILDING = """
+    PRAGMA page_size = 8192; PRAGMA journal_mode = OFF;
+    PRAGMA cache_size = -2000; PRAGMA temp_store = FILE; PRAGMA threads = 4
+"""
+"""A build only appends, so it needs little cache. SQLite sorts an index in parts of that size, on
+several cores, which is twice as fast as one sort in memory."""
 
 
 class OtherFormatError(CorruptIndexError):
@@ -75,7 +81,7 @@ class SqliteStore:
         path = self.folder / f"{os.urandom(8).hex()}.sqlite"
         try:
             with explained(self.folder), closing(_connect(path, "rwc")) as connection:
-                connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = OFF")
+                connection.executescript(_BUILDING)
                 if start:
                     start._copy_into(connection)
                 connection.execute("BEGIN")

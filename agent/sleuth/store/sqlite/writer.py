@@ -13,7 +13,8 @@ from msgspec import msgpack
 from sleuth.store.documents import Document, documents
 from sleuth.store.errors import CorruptIndexError
 from sleuth.store.sqlite.memory import Memory
-from sleuth.store.sqlite.rows import FileRows, LinkRows, checksum, decode_scope
+from sleuth.store.sqlite.records import FileRows, LinkRows
+from sleuth.store.sqlite.rows import checksum, decode_scope
 from sleuth.store.sqlite.schema import FILE_INDEXES, LINK_INDEXES, rows_of
 
 _ROWS_PER_INSERT = 24
@@ -48,6 +49,8 @@ class Writer:
         self._counts.update(
             connection.execute("SELECT * FROM meta WHERE key IN ('files', 'scopes', 'edges')")
         )
+        self._tests: dict[int, set[int]] = {}
+        """The test scopes of each file that was just stored, which spares reading them back."""
         self._lock = threading.Lock()  # links are written while other threads read the memory
         self.memory = Memory(connection, self._lock, is_new=is_new)
 
@@ -79,6 +82,7 @@ class Writer:
         self._db.execute("INSERT INTO texts VALUES (?, ?)", (number, rows.text))
         self._insert("scopes", number, [*chain(*rows.scopes)])
         self._tell_search("NULL", number, rows.documents)
+        self._tests[number] = {node for node, _, _, _, is_test, _, _ in rows.scopes if is_test}
         self._counts["files"] += 1
         self._counts["scopes"] += len(rows.scopes)
 
@@ -109,8 +113,10 @@ class Writer:
     def _put_edges(self, number: int, values: list[int | str]) -> None:
         """The second column is the source, and the last says whether that is a test."""
         width = _WIDTHS["edges"]
-        sql = "SELECT node FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
-        if tests := {found for (found,) in self._db.execute(sql, rows_of(number))}:
+        if (tests := self._tests.pop(number, None)) is None:
+            sql = "SELECT node FROM scopes WHERE row BETWEEN ? AND ? AND is_test"
+            tests = {found for (found,) in self._db.execute(sql, rows_of(number))}
+        if tests:
             values = values.copy()
             values[width - 1 :: width] = [1 if node in tests else 0 for node in values[1::width]]
         self._insert("edges", number, values)
