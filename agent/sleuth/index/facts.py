@@ -311,8 +311,16 @@ class Facts(Struct, gc=False, array_like=True):
     is_test: bool
 
 
+class Head(Struct, gc=False, array_like=True):
+    """The first fields of `Facts`, which say what a file publishes. The rest is not decoded."""
+
+    language: str
+    definitions: list[Definition]
+
+
 Use = tuple[int, int, int, int]
 """How it is used, the definition whose scope uses it, the expression, and the line."""
 
 decode_facts = msgpack.Decoder(Facts).decode
+decode_head = msgpack.Decoder(Head).decode
 decode_uses = msgpack.Decoder(list[Use]).decode

@@ -1,6 +1,7 @@
 """The smaller languages, and code inside other files."""
 
 import random
+import subprocess
 import sys
 
 import pytest
@@ -100,12 +101,20 @@ def test_a_template_is_told_from_other_html(path, text, language):
     assert language_of(path, text) == language
 
 
-def test_a_language_whose_grammar_is_missing_is_said_to_be_unparsed(monkeypatch):
-    monkeypatch.delitem(sys.modules, "sleuth.index.languages.dart.walker", raising=False)
-    monkeypatch.setitem(sys.modules, "tree_sitter_dart", None)
-    parsed = read_source("a.dart", b"void main() {}\n").parsed
-    assert parsed.problem.startswith("not parsed, because tree-sitter-dart is not installed")
-    assert [scope.kind for scope in parsed.scopes] == ["module"]
+WITHOUT_DART = """
+import sys
+sys.modules["tree_sitter_dart"] = None
+from sleuth.index.formats.source import read_source
+for path in "a.dart", "b.dart":
+    parsed = read_source(path, b"void main() {}").parsed
+    print([scope.kind for scope in parsed.scopes], parsed.problem)
+"""
+
+
+def test_each_file_whose_grammar_is_missing_is_said_to_be_unparsed():
+    said = subprocess.check_output([sys.executable, "-c", WITHOUT_DART], text=True)
+    problem = "not parsed, because tree-sitter-dart is not installed; indexed as plain text"
+    assert said.splitlines() == [f"['module'] {problem}"] * 2
 
 
 def test_a_script_is_masked_as_text_is_and_keeps_its_code():

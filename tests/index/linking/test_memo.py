@@ -2,6 +2,7 @@
 
 import pytest
 
+from sleuth.index.linking.fingerprints import digest
 from sleuth.index.linking.memo import MAX_DEPTH, Memo, TooDeepError
 
 
@@ -16,7 +17,7 @@ class Chain:
 
     def _answer(self, name):
         self.asked.append(name)
-        self.memo.reads.append((name,))
+        self.memo.reads.append((str(name),))
         return self.ask(self.following[name]) if name in self.following else (name,)
 
 
@@ -25,9 +26,18 @@ def test_a_shared_answer_brings_all_its_reads_to_the_next_file():
     for _ in range(2):
         chain.memo.start()
         assert chain.ask("a") == ("c",)
-        assert chain.memo.take_reads() == {("a",), ("b",), ("c",)}
+        assert chain.memo.take_reads("z.py") == {digest((name,)) for name in "abc"}
     assert chain.asked == ["a", "b", "c"]
-    assert chain.memo.take_reads() == set()
+    assert chain.memo.take_reads("z.py") == set()
+
+
+def test_what_a_file_reads_of_itself_stays_in_the_answers_that_others_share():
+    chain = Chain({})
+    chain.memo.reads += [("a.py", "f"), ("b.py", "g")]
+    chain.ask("a.py")
+    assert digest(("a.py", "f")) not in chain.memo.take_reads("a.py")
+    chain.ask("a.py")
+    assert chain.memo.take_reads("b.py") == {digest(("a.py",))}
 
 
 def test_an_answer_that_met_a_cycle_lasts_for_one_file():
@@ -42,7 +52,7 @@ def test_a_question_that_is_given_up_keeps_its_reads_and_leaves_no_answer():
     chain = Chain({n: n + 1 for n in range(MAX_DEPTH)})
     with pytest.raises(TooDeepError):
         chain.ask(0)
-    assert chain.memo.take_reads() == {(n,) for n in range(MAX_DEPTH)}
+    assert chain.memo.take_reads("z.py") == {digest((str(n),)) for n in range(MAX_DEPTH)}
     assert chain.ask(1) == (MAX_DEPTH,)
 
 

@@ -32,6 +32,13 @@ def test_an_import_reaches_the_definition(code):
     assert project.targets("app/main.tsx::go") == {"lib/src/area.ts::area"}
 
 
+@pytest.mark.parametrize("suffix", ["ts", "js"])
+def test_beside_its_compiled_file_a_source_is_what_typescript_imports(suffix):
+    files = dict.fromkeys(["area.ts", "area.js"], "export function area() {}")
+    files[f"a.{suffix}"] = "import { area } from './area.js'; function go() { area() }"
+    assert Project(files).targets(f"a.{suffix}::go") == {f"area.{suffix}::area"}
+
+
 def test_a_name_missing_from_a_barrel_cycle_is_a_site():
     project = Project({**SHAPES, "app/a.ts": "import { ghost } from '@co/lib'; ghost()"})
     assert project.sites == {("calls", "ghost")}

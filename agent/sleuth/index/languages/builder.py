@@ -7,7 +7,7 @@ the linker. Bodies of functions are read after the body around them, when its na
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import ClassVar
+from typing import ClassVar, Final
 
 from msgspec import msgpack
 
@@ -16,11 +16,11 @@ from sleuth.index.detect import is_test_source
 from sleuth.index.languages.outline import Outline, assign_keys, build_scopes
 from sleuth.index.parsed import Parsed
 
-MAX_OPTIONS = 16
+MAX_OPTIONS: Final = 16
 """How many assignments to one name are followed."""
-MAX_STRINGS = 8
+MAX_STRINGS: Final = 8
 """How many of them may be strings."""
-_KEY_LIKE = re.compile(r"(?:[A-Z]{3,7} )?\S{0,200}")
+_KEY_LIKE: Final = re.compile(r"(?:[A-Z]{3,7} )?\S{0,200}")
 
 
 class FactBuilder:

@@ -1,11 +1,12 @@
 """Gives definitions their ids and turns those that have a scope into `Scope` records."""
 
 from dataclasses import dataclass
+from typing import Final
 
 from sleuth.graph import Scope, ScopeKind
 from sleuth.index import facts as f
 
-MAX_SIGNATURE = 240
+MAX_SIGNATURE: Final = 240
 
 
 @dataclass(slots=True)

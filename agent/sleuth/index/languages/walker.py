@@ -5,24 +5,24 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Final
 
 from tree_sitter import Language, Node, Parser, Range
 
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
-from sleuth.index.languages.builder import FactBuilder
 from sleuth.index.languages.closures import LOOK_BACK, Closure, closure_after
+from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import Outline, one_line
 from sleuth.index.parsed import Parsed
 
 PARSE_SECONDS = 10
-MAX_DEPTH = 100
-_CHUNK = 4096
-_FEW_CHILDREN = 5
+MAX_DEPTH: Final = 100
+_CHUNK: Final = 4096
+_FEW_CHILDREN: Final = 5
 """So many are quicker to fetch one by one: `named_children` makes an object of each token too."""
-_SYNTAX_ERROR = "syntax error near line {}; the code around it is indexed"
-_COMMENT_MARKS = re.compile(
+_SYNTAX_ERROR: Final = "syntax error near line {}; the code around it is indexed"
+_COMMENT_MARKS: Final = re.compile(
     r"^[ \t]*(?:/\*+!?|//+!?|#+|^--+|\*+(?!/))? ?|[ \t]*\*+/$", re.MULTILINE
 )
 
@@ -38,14 +38,6 @@ def _language(grammar: Callable[[], object]) -> Language:
 
 def line_of(node: Node) -> int:
     return node.start_point[0] + 1
-
-
-def named_children(node: Node) -> Iterable[Node]:
-    """With any comments."""
-    count = node.named_child_count
-    if count > _FEW_CHILDREN:
-        return node.named_children
-    return map(node.named_child, range(count))
 
 
 def parts(node: Node | None) -> list[Node]:
@@ -70,10 +62,11 @@ def children(node: Node | None, *types: str) -> list[Node]:
     return [c for c in node.children if c.type in types] if node else []
 
 
-class Walker(FactBuilder):
+class Walker(PackageSearch):
     """A method `on_x(node)` handles nodes of type `x`, and returns the value's expression or None.
 
-    A node with no handler has its children visited, and an unknown value.
+    A class variable `also_m` lists further types of node for the method `m`. A node with no handler
+    has its children visited, and an unknown value.
     """
 
     literals: ClassVar[frozenset[str]] = frozenset()
@@ -85,12 +78,19 @@ class Walker(FactBuilder):
 
     def __init_subclass__(cls) -> None:
         cls._handlers = dict.fromkeys(cls.literals, lambda self, node: f.EXTERNAL)
-        cls._handlers |= {n[3:]: getattr(cls, n) for n in dir(cls) if n.startswith("on_")}
+        for owner in reversed(cls.__mro__):
+            for name, member in vars(owner).items():
+                if name.startswith("on_"):
+                    cls._handlers[name.removeprefix("on_")] = member
+                elif name.startswith("also_"):
+                    method = getattr(owner, name.removeprefix("also_"))
+                    cls._handlers |= dict.fromkeys(member.split(), method)
 
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
         self.source = text.encode(errors="replace")
         self._ascii = text if text.isascii() else ""
+        self._handler_of = self._handlers  # compiled code is slow to read a class variable
         self.depth = 0
         self.closures: set[int] = set()
         """The functions that have a scope although the source gives them no name."""
@@ -191,7 +191,7 @@ class Walker(FactBuilder):
         """Records what is in a node, and gives its value."""
         if node is None:
             return f.UNKNOWN
-        handler = self._handlers.get(node.type, Walker._visit_children)
+        handler = self._handler_of.get(node.type) or Walker._visit_children
         if self.depth >= MAX_DEPTH:
             return self.nested(handler, node)
         # `nested`, written out: this is the hottest path.
@@ -217,7 +217,7 @@ class Walker(FactBuilder):
 
     def visit_all(self, nodes: list[Node]) -> None:
         # A loop rather than recursion, so that a long chain of operators has no depth.
-        handlers = self._handlers
+        handlers = self._handler_of
         stack = nodes[::-1]
         while stack:
             node = stack.pop()

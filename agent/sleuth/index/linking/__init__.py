@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 from sleuth.index.linking.board import Boards, Posts
-from sleuth.index.linking.fingerprints import digests, overlaps
-from sleuth.index.linking.memo import Memo, Read
+from sleuth.index.linking.fingerprints import Read, digest, overlaps
+from sleuth.index.linking.memo import Memo
 from sleuth.index.linking.repository import Repository, is_link_config
 from sleuth.index.linking.shard import Linked, Shard
 from sleuth.index.parsed import Memory
@@ -116,7 +116,7 @@ class _Update(Generic[L]):
         """The files, not yet linked again, that have read any of these."""
         if not reads or not self._waiting:
             return set()
-        changed = set(digests(reads))
+        changed = set(map(digest, reads))
         stored = self._memory.get_many(f"reads:{path}" for path in self._waiting)
         return {
             key.removeprefix("reads:")

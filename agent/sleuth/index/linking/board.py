@@ -5,38 +5,14 @@ board, and take it down again when they change.
 """
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
-from sleuth.index.linking.memo import Read
+from sleuth.index.linking.fingerprints import Read
+from sleuth.index.linking.records import Handed, Mounted, Passed, Registered, Routed
 from sleuth.index.linking.repository import Loaded
-from sleuth.index.linking.routes import Mounted, Routed, RouteTable
+from sleuth.index.linking.routes import RouteTable
 from sleuth.index.parsed import Memory
-
-
-class Passed(Struct, frozen=True, gc=False, array_like=True, tag=0):
-    """A parameter is given a value of this kind, of the definition `key` in `file`."""
-
-    function: str
-    position: int
-    kind: int
-    file: str
-    key: str
-
-
-class Handed(Struct, frozen=True, gc=False, array_like=True, tag=2):
-    """The scope `by` passes the function with this scope id to a function of the file."""
-
-    scope_id: str
-    by: str
-
-
-class Registered(Struct, frozen=True, gc=False, array_like=True, order=True, tag=5):
-    key: str
-    handler: str
-    is_test: bool
-
 
 REGISTRY = "<registry>"
 """The board that all files share, for what frameworks join by a key."""
@@ -61,6 +37,8 @@ class Boards:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._boards = Loaded(lambda file: _decode(memory.get(board_key(file)) or b"\x80"))
+        self._routes: RouteTable | None = None
+        self._registered: dict[str, list[Registered]] | None = None
 
     def replace(self, sent: Mapping[str, Posts]) -> tuple[set[str], set[Read]]:
         """Replaces all posts of these files. Gives whose arguments changed, and what else did."""
@@ -100,16 +78,19 @@ class Boards:
     def handed(self, file: str) -> list[Handed]:
         return [post for post in self._posts(file) if isinstance(post, Handed)]
 
-    @cached_property
+    @property
     def routes(self) -> RouteTable:
-        posts = list(self._posts(REGISTRY))
-        routes = [post for post in posts if isinstance(post, Routed)]
-        return RouteTable(routes, [post for post in posts if isinstance(post, Mounted)])
+        if self._routes is None:
+            posts = list(self._posts(REGISTRY))
+            routes = [post for post in posts if isinstance(post, Routed)]
+            self._routes = RouteTable(routes, [post for post in posts if isinstance(post, Mounted)])
+        return self._routes
 
     def registered(self, key: str) -> list[Registered]:
-        return self._by_key.get(key, [])
+        if self._registered is None:
+            self._registered = self._by_key()
+        return self._registered.get(key, [])
 
-    @cached_property
     def _by_key(self) -> dict[str, list[Registered]]:
         found: dict[str, list[Registered]] = {}
         for post in sorted(p for p in self._posts(REGISTRY) if isinstance(p, Registered)):

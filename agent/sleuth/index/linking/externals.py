@@ -1,58 +1,24 @@
 """Names what comes from outside the repository, which the other parts know only as OPAQUE."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, cast
-
-from msgspec import Struct
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Final, cast
 
 from sleuth.index import facts as f
 from sleuth.index.linking import shapes
 from sleuth.index.linking import values as v
 from sleuth.index.linking.fingerprints import RESULT
 from sleuth.index.linking.part import Part
+from sleuth.index.linking.records import External
 from sleuth.index.linking.values import Value, Values
 
 if TYPE_CHECKING:
     from sleuth.index.linking.resolver import Resolver
 
-_NEVER_EXTERNAL = {f.String, f.This, f.Text}
-_MAX_SURFACE_DEPTH = 6
-_MAX_FOUND = 6
-_MAX_NAME = 200
-_CONSTRUCTED = re.compile(r"(\b[A-Z]\w*)\(\)")
-
-
-class External(Struct, frozen=True, gc=False, cache_hash=True):
-    name: str
-    """The module, then each member, with `()` for each call: `flask.Flask().route`."""
-    of: "External | Value | None" = None
-    """What it is a member or the result of."""
-    file: str = ""
-    call: int = 0
-    """For a result, the call in `file` that gave it."""
-    holder: str = ""
-    """For a value that is known only by its type, the parameter or variable that has it."""
-
-    def chain(self) -> Iterator["External"]:
-        """Itself, and all that it was reached through."""
-        link: External | Value | None = self
-        while isinstance(link, External):
-            yield link
-            link = link.of
-
-    def owner(self) -> Value | None:
-        """The repository's class, instance or function at the start of the chain."""
-        of = self.of
-        while isinstance(of, External):
-            of = of.of
-        return of
-
-    def shown(self) -> str:
-        """Its name for users, in which an instance is spelled as its class."""
-        name = self.name.removesuffix("()")
-        return _CONSTRUCTED.sub(r"\1", name) if "(" in name else name
-
+_NEVER_EXTERNAL: Final = {f.String, f.This, f.Text}
+_MAX_SURFACE_DEPTH: Final = 6
+_MAX_FOUND: Final = 6
+_MAX_NAME: Final = 200
 
 Externals = tuple[External, ...]
 

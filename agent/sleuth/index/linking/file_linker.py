@@ -6,26 +6,28 @@ arguments into the file's parameters, and keys to what is registered under them.
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
+from typing import Final
 
 from msgspec import structs
 
 from sleuth.graph import Certainty, Edge, Import, Site
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import REGISTRY, Boards, Handed
+from sleuth.index.linking.board import REGISTRY, Boards
 from sleuth.index.linking.fingerprints import pack
 from sleuth.index.linking.inheritance import inheritance
-from sleuth.index.linking.memo import Marks, Read, TooDeepError
+from sleuth.index.linking.memo import Marks, TooDeepError
+from sleuth.index.linking.records import Handed
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.rule_linker import RuleLinker
 from sleuth.index.linking.uses import Outcome, Uses
 from sleuth.index.linking.values import Value, Values
 from sleuth.index.parsed import Links
 
-_ROUNDS = 4
+_ROUNDS: Final = 4
 """How many calls deep an argument is followed inside one file."""
-_MAX_PASSED_TYPES = 8
+_MAX_PASSED_TYPES: Final = 8
 """A parameter that is given instances of more classes than this takes anything."""
 
 _Kept = dict[tuple[str, int], dict[str, Value | None]]
@@ -64,7 +66,7 @@ class FileLinker:
         self.uses.indirect.place(uses)
         if posts := [*self._rules.first_pass(uses, plain), *self.uses.indirect.posts]:
             self.uses.posts[REGISTRY] = dict.fromkeys(posts)
-        self._keep(resolver.memo.take_reads())
+        self.reads = pack(resolver.memo.take_reads(path))
 
     def _link_uses(self, uses: list[f.Use]) -> set[tuple[int, int]]:
         """Gives how and which expression of each use that surely stays in the repository."""
@@ -125,22 +127,20 @@ class FileLinker:
             else:
                 self._sites[finding] = None
 
-    def _keep(self, reads: set[Read]) -> None:
-        path = self.path
-        self.reads += pack([read for read in reads if read[0] != path])
-
     def second_pass(self, boards: Boards) -> Links:
-        reads = self._follow_arguments(boards) if self._open else set()
+        if self._open:
+            self._follow_arguments(boards)
         rules, indirect = self._rules, self.uses.indirect
-        self._keep(reads | rules.second_pass(boards) | indirect.second_pass(boards, self._edges))
+        memo = self.resolver.memo
+        memo.reads += rules.second_pass(boards) | indirect.second_pass(boards, self._edges)
+        self.reads += pack(memo.take_reads(self.path))
         sites = [s for s in self._sites if (s.source, s.name, s.line) not in rules.explained]
         edges = [structs.replace(e, receivers=of) if of else e for e, of in self._edges.items()]
         edges += [*indirect.edges, *rules.edges]
         return Links(self.path, edges, sites, self._imports, [*rules.externals], [*rules.entries])
 
-    def _follow_arguments(self, boards: Boards) -> set[Read]:
+    def _follow_arguments(self, boards: Boards) -> None:
         resolver, path, passed = self.resolver, self.path, self.uses.passed
-        resolver.start(path)
         for post in boards.passed(path):
             index = resolver.positions[post.file][post.key]
             resolver.read(post.file, index)
@@ -177,9 +177,9 @@ class FileLinker:
                 self._add_edges(outcome, source, line, (how, expression))
                 if name and is_resolved:
                     self._sites.pop(_site(how, source, name, line), None)
-        self._add_kept(kept, partial(self._decorating, passers))
+        if kept:
+            self._add_kept(kept, partial(_decorating, self._getters(), passers))
         self._add_kept(enclosed, lambda _, target: sorted(passers[target]))
-        return resolver.memo.take_reads()
 
     def _add_kept(self, kept: _Kept, passers_of: Callable[[str, str], Iterable[str]]) -> None:
         """An object or a closure keeps one of the functions that its maker is handed."""
@@ -190,12 +190,6 @@ class FileLinker:
                     edge = Edge("calls", source, target, line, certainty, passed_by=passer)
                     self._add(edge, member)
 
-    def _decorating(self, passers: dict[str, set[str]], source: str, target: str) -> list[str]:
-        """A descriptor wraps the methods that it decorates, so their edges name who passed them."""
-        owner = target.rpartition(".")[0]
-        return [owner if source in self._getters and owner in passers[target] else ""]
-
-    @cached_property
     def _getters(self) -> set[str]:
         """The scopes that run when one of this file's descriptors is read."""
         resolver = self.resolver
@@ -230,6 +224,14 @@ class FileLinker:
             for passer in sorted(passers[target]):
                 self._add(Edge(kind, source, target, line, passed_by=passer), member)
         return rest, *outcome[1:]
+
+
+def _decorating(
+    getters: set[str], passers: dict[str, set[str]], source: str, target: str
+) -> list[str]:
+    """A descriptor wraps the methods that it decorates, so their edges name who passed them."""
+    owner = target.rpartition(".")[0]
+    return [owner if source in getters and owner in passers[target] else ""]
 
 
 def _site(how: int, source: str, name: str, line: int) -> Site:

@@ -5,27 +5,29 @@ aspects below. Its fingerprint holds no line and no position in a table.
 """
 
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import repeat
+from collections.abc import Iterable
+from typing import Final
 from zlib import crc32
 
 from sleuth.index import facts as f
-from sleuth.index.linking.memo import Read
 
-HEAD = "<head>"
+Read = tuple[str, ...]
+"""Names one stored thing that can change."""
+
+HEAD: Final = "<head>"
 """All of a definition but its members and its result."""
-RESULT = "<result>"
-NAMES = "<names>"
+RESULT: Final = "<result>"
+NAMES: Final = "<names>"
 """Which members it has."""
 
 
-def digests(reads: Iterable[Read]) -> Iterator[int]:
+def digest(read: Read) -> int:
     """Two reads may share a digest, which costs a needless relink and nothing more."""
-    return map(crc32, map(str.encode, map("\0".join, reads), repeat("utf-8"), repeat("replace")))
+    return crc32("\0".join(read).encode("utf-8", "replace"))
 
 
-def pack(reads: Iterable[Read]) -> bytes:
-    return array("I", sorted(digests(reads))).tobytes()
+def pack(digests: set[int]) -> bytes:
+    return array("I", digests).tobytes()
 
 
 def overlaps(packed: bytes, changed: set[int]) -> bool:

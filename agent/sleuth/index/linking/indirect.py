@@ -13,8 +13,10 @@ from msgspec import structs
 from sleuth.graph import DUCK_RULE, WRAPPER_RULE, Edge, EdgeKind
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Boards, Registered, key_read
-from sleuth.index.linking.memo import Read, TooDeepError
+from sleuth.index.linking.board import Boards, key_read
+from sleuth.index.linking.fingerprints import Read
+from sleuth.index.linking.memo import TooDeepError
+from sleuth.index.linking.records import Registered
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value, Values
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
-from sleuth.index.linking.externals import External
 from sleuth.index.linking.finder import by_distance
 from sleuth.index.linking.fingerprints import RESULT
+from sleuth.index.linking.records import External
 from sleuth.index.linking.shapes import Arg, Settings, Source, last_name
 from sleuth.index.linking.strings import Texts, texts
 from sleuth.index.linking.values import Value, Values, union

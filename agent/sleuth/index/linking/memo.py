@@ -8,42 +8,53 @@ An answer points at the answers that it used, and does not copy their reads: in 
 infers much, those copies would be most of the linker's memory.
 """
 
-from collections.abc import Hashable, Sequence
-from functools import partial
-from itertools import chain
-from operator import attrgetter
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, Final
 
-from msgspec import Struct
-
+from sleuth.index.linking.fingerprints import Read, digest
 from sleuth.index.linking.values import Values
 
-Read = tuple[str, ...]
-"""Names one stored thing that can change. See `fingerprints`."""
-
-MAX_DEPTH = 60
+MAX_DEPTH: Final = 60
 """A question takes up to twelve of Python's thousand frames."""
 Marks = frozenset[Hashable]
 """What keeps an answer from holding everywhere: a cycle, or what is passed to a parameter."""
-NO_MARKS: Marks = frozenset()
-CYCLE = object()
+NO_MARKS: Final[Marks] = frozenset()
+CYCLE: Final = object()
+_FEW: Final = 12
+"""Among so many reads, the repeats are not worth looking for."""
+_IN_CYCLE: Final[Marks] = frozenset({CYCLE})
 
 
-class Answer(Struct, eq=False, gc=False):
+class Answer:
     """While its question is open, it is what a cycle comes to."""
 
-    values: Values = ()
-    marks: Marks = frozenset({CYCLE})
-    """Its own, and those of all that it rests on."""
-    is_shared: bool = False
-    height: int = 0
-    reads: "Sequence[Read | Answer]" = ()
+    __slots__ = ("digests", "height", "is_shared", "marks", "reads", "taken", "used", "values")
+
+    def __init__(self) -> None:
+        self.values: Values = ()
+        self.marks = _IN_CYCLE
+        """Its own, and those of all that it rests on."""
+        self.is_shared = False
+        self.height = 0
+        self.reads: list[Read | Answer] | None = None
+        """Until `settle` divides them into the next two."""
+        self.digests: tuple[int, ...] = ()
+        self.used: tuple[Answer, ...] = ()
+        self.taken = 0
+        """The last call of `take_reads` that came by."""
+
+    def settle(self, reads: "list[Read | Answer]") -> None:
+        digests: list[int] = []
+        used: list[Answer] = []
+        for read in reads if len(reads) <= _FEW else list(set(reads)):
+            if isinstance(read, Answer):
+                used.append(read)
+            else:
+                digests.append(digest(read))
+        self.reads, self.digests, self.used = None, tuple(digests), tuple(used)
 
 
 Question = tuple[Any, ...]
-_FEW = 12
-"""Among so many reads, the repeats are not worth looking for."""
-_reads_of, _is_answer = attrgetter("reads"), partial(type.__instancecheck__, Answer)
 
 
 class TooDeepError(Exception):
@@ -62,6 +73,7 @@ class Memo:
         self._varies: Hashable = CYCLE
         self.depth = 0
         self._deepest = 0
+        self._takings = 0
 
     def start(self, varies: Hashable = CYCLE) -> None:
         """Begins a file. No answer with the mark `varies` is shared until the next start."""
@@ -70,17 +82,28 @@ class Memo:
         self.marks = NO_MARKS
         self._varies = varies
 
-    def take_reads(self) -> set[Read]:
-        """All that the questions since the last call have read, or that their answers rest on."""
-        found: set[Any] = set(self.reads)
+    def take_reads(self, file: str) -> set[int]:
+        """The digests of all that was read since the last call, or that the answers used rest on.
+
+        What a file reads of itself may be left out, as a file that changes is linked anyway.
+        """
+        self._takings += 1
+        top = Answer()
+        top.reads = [read for read in self.reads if isinstance(read, Answer) or read[0] != file]
         self.reads = []
-        answers = level = set(filter(_is_answer, found))
-        while level:
-            below = set(chain.from_iterable(map(_reads_of, level))) - found
-            found |= below
-            level = set(filter(_is_answer, below))
-            answers |= level
-        return found - answers
+        found: set[int] = set()
+        waiting = [top]
+        while waiting:
+            answer = waiting.pop()
+            if answer.reads is not None:
+                answer.settle(answer.reads)
+            for number in answer.digests:
+                found.add(number)
+            for used in answer.used:
+                if used.taken != self._takings:
+                    used.taken = self._takings
+                    waiting.append(used)
+        return found
 
     def ask(self, *question: Any) -> Values:
         """The result of calling the first argument with the rest."""
@@ -108,7 +131,7 @@ class Memo:
         answer = self.answers[question] = Answer()
         outer, outer_marks, deepest = self.reads, self.marks, self._deepest
         outer.append(answer)
-        reads = answer.reads = self.reads = []
+        answer.reads = self.reads = []
         self.marks = NO_MARKS
         self.depth = self._deepest = depth + 1
         try:
@@ -121,7 +144,6 @@ class Memo:
             if outer_marks:
                 self.marks = marks | outer_marks if marks else outer_marks
         answer.values, answer.marks, answer.height = values, marks, self._deepest - depth
-        answer.reads = tuple(reads if len(reads) <= _FEW else set(reads))
         if deepest > self._deepest:
             self._deepest = deepest
         if marks and (CYCLE in marks or self._varies in marks):

@@ -1,6 +1,5 @@
 """What the parts of a resolver have in common."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -26,18 +25,18 @@ class Part:
         self.own = resolver.own
         self.member = resolver.member
 
-    @cached_property
+    @property
     def names(self) -> "Names":
         return self.resolver.names
 
-    @cached_property
+    @property
     def classes(self) -> "Classes":
         return self.resolver.classes
 
-    @cached_property
+    @property
     def calls(self) -> "Calls":
         return self.resolver.calls
 
-    @cached_property
+    @property
     def types(self) -> "Types":
         return self.resolver.types

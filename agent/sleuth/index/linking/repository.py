@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import translate
-from functools import cached_property
 from re import compile as compile_pattern
 from typing import Any, TypeVar
 
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
 from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES, family_of
-from sleuth.index.linking.fingerprints import changed_parts
-from sleuth.index.linking.memo import Memo, Read
+from sleuth.index.linking.fingerprints import Read, changed_parts
+from sleuth.index.linking.memo import Memo
 from sleuth.index.parsed import Memory
 
 T = TypeVar("T")
@@ -22,14 +21,6 @@ PACKAGE_PREFIX = "package:"
 """Starts the memory's key for the providers of a name."""
 
 
-class _Head(Struct, gc=False, array_like=True):
-    """The first fields of `Facts`, which say what a file publishes. The rest is not decoded."""
-
-    language: str
-    definitions: list[f.Definition]
-
-
-_decode_head = msgpack.Decoder(_Head).decode
 _CONFIG = compile_pattern(
     "|".join(translate(pattern) for row in LANGUAGES.values() for pattern in row.configs)
 )
@@ -69,6 +60,18 @@ class Loaded(dict[str, T]):
         return value
 
 
+class _Tree:
+    """The files and their folders."""
+
+    def __init__(self, files: Collection[str]) -> None:
+        self.children: dict[str, list[str]] = {"": []}
+        self.by_name: dict[str, list[str]] = {}
+        for path in sorted({*files, *_folders(files)}):
+            folder, _, name = path.rpartition("/")
+            self.children.setdefault(folder, []).append(path)
+            self.by_name.setdefault(name, []).append(path)
+
+
 class Repository:
     def __init__(self, memory: Memory, memo: Memo) -> None:
         self._memory = memory
@@ -84,12 +87,18 @@ class Repository:
             lambda path: [path] + [f"{path}::{d.key}" for d in self.facts[path].definitions[1:]]
         )
         """By file and index, the id of each definition. One copy of each is hashed only once."""
+        self._known_tree: _Tree | None = None
         self._fresh: Mapping[str, bytes] = {}
         self._configs: dict[str, Any] = {}
         self._providers = Loaded(lambda key: _decode_providers(memory.get(key) or b"\x90"))
 
     def _content(self, path: str) -> bytes:
         return self._fresh.get(path) or self._memory.get(content_key(path)) or b""
+
+    def unload(self, path: str) -> None:
+        """Frees what is decoded of a file. The next look at it decodes it again."""
+        for loaded in (self.facts, self.positions, self.ids):
+            loaded.pop(path, None)
 
     # For finders
 
@@ -106,17 +115,17 @@ class Repository:
 
     def has_folder(self, path: str) -> bool:
         self._memo.reads.append(("<folder>", path))
-        return path in self._children
+        return path in self._tree.children
 
     def children(self, folder: str) -> list[str]:
         """The paths of the files and folders right inside a folder; the root is ``""``."""
         self._memo.reads.append(("<children>", folder))
-        return sorted(self._children.get(folder, ()))
+        return self._tree.children.get(folder, [])
 
     def named(self, name: str) -> list[str]:
         """The paths of the files and folders, at any depth, that have this name."""
         self._memo.reads.append(("<named>", name))
-        return self._by_name.get(name, [])
+        return self._tree.by_name.get(name, [])
 
     def config(self, path: str, parse: Callable[[str], T]) -> T | None:
         """A config file as `parse` reads it, or None if there is none."""
@@ -134,25 +143,11 @@ class Repository:
         self._memo.reads.append(("<package>", key))
         return self._providers[key]
 
-    @cached_property
-    def _children(self) -> dict[str, list[str]]:
-        children: dict[str, list[str]] = {"": []}
-        for path in self.paths:
-            while True:
-                folder = path.rpartition("/")[0]
-                is_known = folder in children
-                children.setdefault(folder, []).append(path)
-                if is_known:
-                    break
-                path = folder
-        return children
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        by_name: dict[str, list[str]] = {}
-        for path in sorted(path for paths in self._children.values() for path in paths):
-            by_name.setdefault(path.rpartition("/")[2], []).append(path)
-        return by_name
+    @property
+    def _tree(self) -> _Tree:
+        if self._known_tree is None:
+            self._known_tree = _Tree(self.paths)
+        return self._known_tree
 
     # Updating
 
@@ -170,7 +165,7 @@ class Repository:
                 reads.append(("<config>", path))
                 continue
             if after and not before:
-                touched.update(self._republish(path, None, _decode_head(after)))
+                touched.update(self._republish(path, None, f.decode_head(after)))
                 continue
             was, now = before and f.decode_facts(before), after and f.decode_facts(after)
             if was and now and was.language != now.language:
@@ -191,7 +186,7 @@ class Repository:
         return self._providers[key]
 
     def _republish(
-        self, path: str, old: f.Facts | None, new: f.Facts | _Head | None
+        self, path: str, old: f.Facts | None, new: f.Facts | f.Head | None
     ) -> Iterator[str]:
         before, after = set(_published(old)), set(_published(new))
         for key, owner in before - after:
@@ -227,7 +222,7 @@ def _folders(paths: Iterable[str]) -> set[str]:
     return found
 
 
-def _published(facts: f.Facts | _Head | None) -> Iterator[tuple[str, str]]:
+def _published(facts: f.Facts | f.Head | None) -> Iterator[tuple[str, str]]:
     """The memory keys under which a file is a provider, each with the providing definition."""
     if facts is None:
         return

@@ -1,7 +1,7 @@
 """Evaluates expressions on demand, to the definitions and instances that they may stand for."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeVar, cast
+from typing import Final, NamedTuple, TypeVar, cast
 
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
@@ -23,11 +23,11 @@ P = TypeVar("P", bound=Part)
 Inflow = Mapping[tuple[int, int], Values]
 """By function and position, what calls pass to the parameters of one file."""
 
-_CONSTANTS: tuple[Values, ...] = (v.ONLY_UNKNOWN, v.ONLY_EXTERNAL, ())
-_KIND_OF_ROLE = (v.OBJECT, v.CLASS, v.FUNCTION, v.VARIABLE, v.ALIAS, v.UNRESOLVED)
-_KIND_OF_THIS = {"instance": v.SELF, "class": v.OWN_CLASS, "super": v.SUPER}
-_IMMEDIATE = {f.Ref, f.String, f.Argument, f.Collection}
-_MAX_SURFACE_DEPTH = 4
+_CONSTANTS: Final[tuple[Values, ...]] = (v.ONLY_UNKNOWN, v.ONLY_EXTERNAL, ())
+_KIND_OF_ROLE: Final = (v.OBJECT, v.CLASS, v.FUNCTION, v.VARIABLE, v.ALIAS, v.UNRESOLVED)
+_KIND_OF_THIS: Final = {"instance": v.SELF, "class": v.OWN_CLASS, "super": v.SUPER}
+_IMMEDIATE: Final = {f.Ref, f.String, f.Argument, f.Collection}
+_MAX_SURFACE_DEPTH: Final = 4
 
 
 class Rules(NamedTuple):

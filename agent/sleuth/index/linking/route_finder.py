@@ -7,12 +7,13 @@ from typing import NamedTuple
 from sleuth.index import facts as f
 from sleuth.index.linking import shapes
 from sleuth.index.linking import values as v
-from sleuth.index.linking.externals import External, parameter_id
+from sleuth.index.linking.externals import parameter_id
 from sleuth.index.linking.fingerprints import RESULT
 from sleuth.index.linking.handlers import Handlers, Served
 from sleuth.index.linking.matches import Match, Place, by_path, decorators, spelled
+from sleuth.index.linking.records import External, Mounted, Routed
 from sleuth.index.linking.resolver import Resolver
-from sleuth.index.linking.routes import PART, ROOT, Mounted, Routed, join
+from sleuth.index.linking.routes import PART, ROOT, join
 from sleuth.index.linking.shapes import FIRST, SECOND
 from sleuth.index.linking.strings import HOLE, literals, texts
 from sleuth.index.linking.values import Value

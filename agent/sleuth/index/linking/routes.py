@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from msgspec import Struct
-
+from sleuth.index.linking.records import Mounted, Routed
 from sleuth.index.linking.strings import HOLE
 
 ROOT = ""
@@ -23,26 +21,6 @@ _OWN_HOST = re.compile(rf"(?:localhost|127\.0\.0\.1|testserver|test|{HOLE})(?::.
 _PARAMETER = re.compile(r"[<{\[(]|^[:*]")
 _OPTIONAL = re.compile(r"\((/[^()]*)\)|(/\{\w+)\?\}")
 _TAIL = re.compile(r"<path:|^\*|\{\*|:path\}|\.\.\.")
-
-
-class Routed(Struct, frozen=True, gc=False, array_like=True, order=True, tag=3):
-    router: str
-    path: str
-    methods: tuple[str, ...]
-    handler: str
-    source: str
-    """The scope that registers it."""
-    is_test: bool
-
-
-class Mounted(Struct, frozen=True, gc=False, array_like=True, order=True, tag=4):
-    child: str
-    parent: str
-    prefix: str
-    replaced: str = ""
-    """The child's own prefix, if this one takes its place."""
-    guards: tuple[str, ...] = ()
-    is_test: bool = False
 
 
 class Requested(NamedTuple):
@@ -126,6 +104,7 @@ def _fit(route: list[str], url: list[str]) -> tuple[int, int] | None:
 class RouteTable:
     def __init__(self, routes: Iterable[Routed], mounts: Iterable[Mounted]) -> None:
         self._routes = sorted(set(routes))
+        self._split: list[tuple[list[str], Routed]] | None = None
         self._mounts: dict[str, list[Mounted]] = {}
         for mount in sorted(set(mounts)):
             self._mounts.setdefault(mount.child, []).append(mount)
@@ -141,7 +120,7 @@ class RouteTable:
         mounts = [
             mount
             for mount in self._mounts.get(router, ())
-            if mount.parent not in (*seen, router) and (route.is_test or not mount.is_test)
+            if mount.parent not in {*seen, router} and (route.is_test or not mount.is_test)
         ]
         if not mounts or len(seen) >= _MAX_MOUNTS:
             yield join(HOLE if mounts or router.startswith(PART) else "/", path), ()
@@ -151,16 +130,19 @@ class RouteTable:
             for full, guards in self._climb(route, mount.parent, longer, (*seen, router)):
                 yield full, (*guards, *mount.guards)
 
-    @cached_property
     def _full(self) -> list[tuple[list[str], Routed]]:
-        paths = ((path, route) for route in self._routes for path, _ in self.paths(route))
-        return [(_segments(form), route) for path, route in paths for form in _forms(path)]
+        if self._split is None:
+            paths = ((path, route) for route in self._routes for path, _ in self.paths(route))
+            self._split = [
+                (_segments(form), route) for path, route in paths for form in _forms(path)
+            ]
+        return self._split
 
     def handlers(self, request: Requested, source: str, is_test: bool) -> list[str] | None:
         """Those of the routes that fit best and stand nearest. None if no route fits."""
         url, file = _segments(request.path), source.partition("::")[0]
         ranked: dict[object, set[str]] = {}
-        for segments, route in self._full:
+        for segments, route in self._full():
             home = route.source.partition("::")[0]
             # A test's own route serves only the tests that can see it.
             if route.is_test and not (is_test and home == file):

@@ -10,15 +10,15 @@ from contextlib import suppress
 from functools import lru_cache
 from operator import itemgetter
 from posixpath import basename
-
-from msgspec import Struct
+from typing import Final, NamedTuple
 
 from sleuth.graph import Edge, EdgeKind, Entry, EntryKind, ExternalUse
 from sleuth.index import facts as f
 from sleuth.index.linking import services, shapes
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import ROUTES_READ, Boards, Post, Registered, key_read
-from sleuth.index.linking.externals import External, Externals
+from sleuth.index.linking.board import ROUTES_READ, Boards, Post, key_read
+from sleuth.index.linking.externals import Externals
+from sleuth.index.linking.fingerprints import Read
 from sleuth.index.linking.matches import (
     Match,
     by_path,
@@ -27,23 +27,24 @@ from sleuth.index.linking.matches import (
     nearest_scope,
     setting_named,
 )
-from sleuth.index.linking.memo import Read, TooDeepError
+from sleuth.index.linking.memo import TooDeepError
+from sleuth.index.linking.records import External, Registered
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.route_finder import RouteFinder
 from sleuth.index.linking.routes import Requested, join, requested
 from sleuth.index.linking.strings import HOLE, texts
 from sleuth.index.linking.values import Value, Values
 
-_KINDS: dict[int, EdgeKind] = {
+_KINDS: Final[dict[int, EdgeKind]] = {
     f.CALLS: "calls",
     f.READS: "references",
     f.NAMES_TYPE: "references",
     f.IMPORTS: "imports",
 }
-_NAMES = {f.Slot, f.Imported, f.Free, f.Lookup}
+_NAMES: Final = {f.Slot, f.Imported, f.Free, f.Lookup}
 
 
-class _At(Struct, frozen=True, gc=False):
+class _At(NamedTuple):
     """Where a use stands."""
 
     source: str

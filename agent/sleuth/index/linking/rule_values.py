@@ -3,9 +3,9 @@
 from sleuth.index import facts as f
 from sleuth.index.linking import shapes
 from sleuth.index.linking import values as v
-from sleuth.index.linking.externals import External
 from sleuth.index.linking.matches import Match, decorators, instances
 from sleuth.index.linking.part import Part
+from sleuth.index.linking.records import External
 from sleuth.index.linking.values import Value, Values, union
 
 

@@ -1,7 +1,6 @@
 """Links some of the files. A file's links do not depend on which others share its shard."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from sleuth.index import frameworks
 from sleuth.index.languages import LANGUAGES, family_of, load
@@ -37,6 +36,7 @@ class Shard:
         self._memo = Memo()
         self._repository = Repository(memory, self._memo)
         self._resolvers = Loaded(self._resolver)
+        self._boards = Boards(memory)
         self._linkers: dict[str, FileLinker] = {}
 
     def first_pass(self, paths: Sequence[str]) -> dict[str, Posts]:
@@ -47,6 +47,8 @@ class Shard:
             linker = self._linkers[path] = FileLinker(path, self._resolvers[family])
             linker.first_pass()
             sent[path] = {target: list(posts) for target, posts in linker.uses.posts.items()}
+            if self._repository.facts[path].is_test and not linker.uses.passed:
+                self._repository.unload(path)  # few read a test, and its second pass seldom will
             self._bound_memory()
         return sent
 
@@ -64,14 +66,9 @@ class Shard:
         chosen = load(f"{rules}.rules:RULES") if rules else Rules()
         return Resolver(self._repository, self._memo, chosen, frameworks.table_of(family))
 
-    @cached_property
-    def _boards(self) -> Boards:
-        return Boards(self._memory)
-
     def _bound_memory(self) -> None:
         if len(self._memo.answers) > _MAX_ANSWERS:
             self._memo.answers.clear()
         if len(self._repository.facts) > _MAX_LOADED_FILES:
-            self._repository.facts.clear()
-            self._repository.positions.clear()
-            self._repository.ids.clear()
+            for path in list(self._repository.facts):
+                self._repository.unload(path)

@@ -1,17 +1,18 @@
 """Where each use in one file goes, and what its calls pass on."""
 
 from collections.abc import Collection
-
-from msgspec import Struct
+from dataclasses import dataclass
+from typing import Final
 
 from sleuth.graph import EdgeKind
 from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES
 from sleuth.index.linking import values as v
-from sleuth.index.linking.board import Passed, Post
+from sleuth.index.linking.board import Post
 from sleuth.index.linking.calls import GIVES_ITEM
 from sleuth.index.linking.indirect import IndirectCalls
 from sleuth.index.linking.memo import NO_MARKS, Marks, TooDeepError
+from sleuth.index.linking.records import Passed
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value
 
@@ -20,11 +21,13 @@ Target = tuple[EdgeKind, str, Value | None]
 Outcome = tuple[list[Target], str, bool]
 """The targets, the name under which the use would be a site, and whether it is resolved."""
 
-_PASSABLE = {v.FUNCTION, v.OBJECT, v.MODULE, v.CLASS, v.OWN_CLASS, *v.INSTANCES}
-_SYMBOLS = {v.VARIABLE, v.FUNCTION, v.OBJECT, v.ALIAS, v.CLASS}
+_PASSABLE: Final = {v.FUNCTION, v.OBJECT, v.MODULE, v.CLASS, v.OWN_CLASS, *v.INSTANCES}
+_BARE: Final = {f.Argument, f.Slot, f.Either}
+_SYMBOLS: Final = {v.VARIABLE, v.FUNCTION, v.OBJECT, v.ALIAS, v.CLASS}
 
 
-class _Callee(Struct, gc=False):
+@dataclass(slots=True)
+class _Callee:
     """What calling an expression comes to."""
 
     name: str
@@ -104,8 +107,7 @@ class Uses:
         """Whether the callee is a bare name, rather than something kept in an object."""
         expressions = self.resolver.facts[self.path].expressions
         node = expressions[call]
-        bare = f.Argument | f.Slot | f.Either
-        return isinstance(node, f.Call) and isinstance(expressions[node.callee], bare)
+        return isinstance(node, f.Call) and type(expressions[node.callee]) in _BARE
 
     def choices(self, call: int, targets: list[Target]) -> Collection[str]:
         """The targets of which only one runs: a table's entries, or those behind a protocol."""

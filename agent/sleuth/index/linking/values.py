@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Final
 
-from msgspec import Struct
+from sleuth.index.linking.records import Value as Value
 
-MAX_VALUES = 64
+MAX_VALUES: Final = 64
 
 # Kinds that stand for other values until `Resolver.concrete` replaces them.
 VARIABLE: Final = 0
@@ -50,13 +50,6 @@ CLASS_LIKE: Final = frozenset({CLASS, OWN_CLASS, EXACT, INSTANCE, SELF, SUPER})
 INSTANCES: Final = frozenset({EXACT, INSTANCE, SELF})
 OPEN_RECEIVERS: Final = frozenset({OWN_CLASS, INSTANCE, SELF})
 """Through these, an override may run in place of the member that was found."""
-
-
-class Value(Struct, frozen=True, gc=False, cache_hash=True):
-    kind: int
-    file: str = ""
-    index: int = 0
-    held: tuple["Value", ...] = ()
 
 
 Values = tuple[Value, ...]

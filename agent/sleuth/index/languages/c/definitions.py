@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_c
 import tree_sitter_cpp
@@ -99,7 +100,7 @@ class CWalker(Namespaces):
     def on_struct_specifier(self, node: Node) -> int:
         return self._record(node, node, "")
 
-    on_union_specifier = on_class_specifier = on_enum_specifier = on_struct_specifier
+    also_on_struct_specifier: ClassVar = "union_specifier class_specifier enum_specifier"
 
     def _record(self, node: Node, statement: Node, alias: str) -> int:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -197,7 +198,7 @@ class CWalker(Namespaces):
                 given = declared.value or node.child_by_field_name("value")
                 self.declare_local(written, base or f.UNKNOWN, declared._replace(value=given))
 
-    on_field_declaration = on_declaration
+    also_on_declaration: ClassVar = "field_declaration"
 
     def _has_word(self, node: Node, word: str) -> bool:
         return any(

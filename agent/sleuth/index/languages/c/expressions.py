@@ -1,5 +1,7 @@
 """Expressions and local variables in C and C++."""
 
+from typing import ClassVar
+
 from tree_sitter import Node
 
 from sleuth.index import facts as f
@@ -27,7 +29,7 @@ class Expressions(Names):
         self.template_arguments(node)
         return self.use(f.READS, self.named(node), line_of(node))
 
-    on_template_function = on_qualified_identifier
+    also_on_qualified_identifier: ClassVar = "template_function"
 
     def on_this(self, node: Node) -> int:
         return self.this()
@@ -109,7 +111,7 @@ class Expressions(Names):
         listed = node.child_by_field_name("arguments") or node.child_by_field_name("value")
         return self.construct(made, self.arguments(listed), line_of(node))
 
-    on_compound_literal_expression = on_new_expression
+    also_on_new_expression: ClassVar = "compound_literal_expression"
 
     def on_delete_expression(self, node: Node) -> None:
         destructor = self.attribute(self.on_parenthesized_expression(node), DESTRUCTOR)
@@ -133,7 +135,7 @@ class Expressions(Names):
         self.visit_all(node.named_children)
         self.locals = outer
 
-    on_for_statement = on_catch_clause = on_lambda_expression = on_compound_statement
+    also_on_compound_statement: ClassVar = "for_statement catch_clause lambda_expression"
 
     def on_parameter_declaration(self, node: Node) -> None:
         """Of a lambda or a `catch`."""

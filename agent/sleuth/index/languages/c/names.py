@@ -1,11 +1,10 @@
 """Names and types in C and C++. A pointer or a reference counts as what it points to."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.walker import Walker, line_of, parts
 
 TEMPLATES = {"template_type", "template_function", "template_method"}
@@ -60,7 +59,7 @@ def split_name(node: Node) -> tuple[list[Node | None], Node]:
     return qualifiers, node
 
 
-class Names(PackageSearch, Walker):
+class Names(Walker):
     is_cpp = False
 
     def __init__(self, path: str, text: str, language: str) -> None:
@@ -139,14 +138,14 @@ class Names(PackageSearch, Walker):
             return self.collection(shape, arguments[1:2] if shape == "map" else arguments[:1])
         return self.instance(named, arguments)
 
-    on_template_type = on_type_identifier
+    also_on_type_identifier: ClassVar = "template_type"
 
     def on_primitive_type(self, node: Node) -> int:
         """The kinds of built-in type are told apart, to choose among overloads."""
         name = self.text(node)
         return self.key(name if name in ("bool", "void") else _NUMERIC + name)
 
-    on_sized_type_specifier = on_primitive_type
+    also_on_primitive_type: ClassVar = "sized_type_specifier"
 
     def on_number_literal(self, node: Node) -> int:
         return self.key(_NUMERIC + ("double" if "." in self.text(node) else "int"))
@@ -157,12 +156,12 @@ class Names(PackageSearch, Walker):
     def on_string_literal(self, node: Node) -> int:
         return self.key("char*")
 
-    on_raw_string_literal = on_concatenated_string = on_string_literal
+    also_on_string_literal: ClassVar = "raw_string_literal concatenated_string"
 
     def on_true(self, node: Node) -> int:
         return self.key("bool")
 
-    on_false = on_true
+    also_on_true: ClassVar = "false"
 
     def on_type_descriptor(self, node: Node) -> int:
         return self.type(node.child_by_field_name("type"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_c_sharp
 from tree_sitter import Node
@@ -61,7 +62,7 @@ class CSharpWalker(CSharpExpressions):
         condition = node.child_by_field_name("condition")
         self.visit_all([part for part in node.named_children if part != condition])
 
-    on_preproc_elif = on_preproc_if
+    also_on_preproc_if: ClassVar = "preproc_elif"
 
     # Namespaces
 
@@ -117,8 +118,9 @@ class CSharpWalker(CSharpExpressions):
                 cls.bases = (self.builtin("Enum"),)
             self.visit(body)
 
-    on_struct_declaration = on_interface_declaration = on_class_declaration
-    on_record_declaration = on_enum_declaration = on_class_declaration
+    also_on_class_declaration: ClassVar = (
+        "struct_declaration interface_declaration record_declaration enum_declaration"
+    )
 
     def _publish_type(self, index: int, node: Node) -> None:
         """`Box` and `Box<T>` are different types."""
@@ -136,7 +138,7 @@ class CSharpWalker(CSharpExpressions):
 
     def _primary_constructor(self, node: Node, makes_properties: bool) -> None:
         index = self.define(f.FUNCTION, "", line_of(node), flags=f.CONSTRUCTOR)
-        self.publish(index)
+        self.bind_overload(index)
         with self.enter(index) as constructor:
             self.parameters(node)
         for p, parameter in zip(parts(node), constructor.parameters, strict=False):
@@ -190,7 +192,7 @@ class CSharpWalker(CSharpExpressions):
                 self.value_of_type(initializer(variable), field.declared)
             self.locals.pop(name, None)
 
-    on_event_field_declaration = on_field_declaration
+    also_on_field_declaration: ClassVar = "event_field_declaration"
 
     def on_property_declaration(self, node: Node) -> None:
         name = self.field_text(node, "name") or "this"
@@ -213,7 +215,7 @@ class CSharpWalker(CSharpExpressions):
                         self.visit(body)
         self.locals.pop(name, None)
 
-    on_indexer_declaration = on_event_declaration = on_property_declaration
+    also_on_property_declaration: ClassVar = "indexer_declaration event_declaration"
 
     def _method_name(self, node: Node) -> str:
         if "operator" in node.type:
@@ -231,7 +233,7 @@ class CSharpWalker(CSharpExpressions):
             flags = f.CONSTRUCTOR
         index = self.declare(self.function_kind(), node, name, body, flags)
         if not (flags == f.CONSTRUCTOR and self._has(node, "static")):
-            self.publish(index)
+            self.bind_overload(index)
         with self.enter(index) as method:
             self._extend(index)
             self._type_parameters(node)
@@ -245,6 +247,7 @@ class CSharpWalker(CSharpExpressions):
             # An extension is in sight wherever its namespace is.
             self.add_hidden(name, self.ref(index), self.enclosing(f.NAMESPACE))
 
-    on_constructor_declaration = on_destructor_declaration = on_method_declaration
-    on_operator_declaration = on_conversion_operator_declaration = on_method_declaration
-    on_local_function_statement = on_method_declaration
+    also_on_method_declaration: ClassVar = (
+        "constructor_declaration destructor_declaration operator_declaration "
+        "conversion_operator_declaration local_function_statement"
+    )

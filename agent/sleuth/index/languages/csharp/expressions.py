@@ -85,14 +85,14 @@ class CSharpExpressions(NominalWalker):
         name, generics = self._split(node)
         return self.value_named(name, None, generics)
 
-    on_generic_name = on_identifier
-    on_predefined_type = type_of
+    also_on_identifier: ClassVar = "generic_name"
+    also_type_of: ClassVar = "predefined_type"
 
     def on_qualified_name(self, node: Node) -> int:
         named = self.expressions[self.type_of(node)]
         return named.of if isinstance(named, f.Instance) else f.UNKNOWN
 
-    on_alias_qualified_name = on_qualified_name
+    also_on_qualified_name: ClassVar = "alias_qualified_name"
 
     def on_this(self, node: Node) -> int:
         return self.this()
@@ -108,7 +108,7 @@ class CSharpExpressions(NominalWalker):
         name, generics = self._split(node.child_by_field_name("name") or node)
         return self.value_named(name, of, generics)
 
-    on_member_binding_expression = on_member_access_expression
+    also_on_member_access_expression: ClassVar = "member_binding_expression"
 
     def on_conditional_access_expression(self, node: Node) -> int:
         self.tested = self.field(node, "condition")
@@ -170,7 +170,7 @@ class CSharpExpressions(NominalWalker):
             self.add_result(self.visit(last(node)))
         return self.ref(index)
 
-    on_anonymous_method_expression = on_lambda_expression
+    also_on_lambda_expression: ClassVar = "anonymous_method_expression"
 
     def parameters(self, node: Node | None) -> None:
         if node is None:
@@ -209,7 +209,7 @@ class CSharpExpressions(NominalWalker):
         self.field(node, "value")
         return self.declared_in(node)
 
-    on_default_expression = declared_in
+    also_declared_in: ClassVar = "default_expression"
 
     def on_as_expression(self, node: Node) -> int:
         self.field(node, "left")
@@ -238,7 +238,7 @@ class CSharpExpressions(NominalWalker):
     def on_postfix_unary_expression(self, node: Node) -> int:
         return self.visit(last(node))
 
-    on_prefix_unary_expression = on_postfix_unary_expression
+    also_on_postfix_unary_expression: ClassVar = "prefix_unary_expression"
 
     def on_await_expression(self, node: Node) -> int:
         return self.unwrap(self.visit(last(node)))
@@ -251,12 +251,11 @@ class CSharpExpressions(NominalWalker):
         declared = self.locals[self.field_text(node, "name")] = self.declared_in(node)
         return declared
 
-    on_declaration_pattern = on_catch_declaration = on_declaration_expression
+    also_on_declaration_expression: ClassVar = "declaration_pattern catch_declaration"
 
     # Statements
 
-    on_block = on_for_statement = on_using_statement = NominalWalker.scoped
-    on_catch_clause = on_switch_expression_arm = NominalWalker.scoped
+    also_scoped: ClassVar = "block for_statement using_statement catch_clause switch_expression_arm"
 
     def on_variable_declaration(self, node: Node) -> None:
         declared = self.declared_in(node)
@@ -280,7 +279,7 @@ class CSharpExpressions(NominalWalker):
         value = next((c for c in reversed(node.children) if c.type != ";"), None)
         self.value_of_type(value, self.definitions[self.current].declared)
 
-    on_arrow_expression_clause = on_return_statement
+    also_on_return_statement: ClassVar = "arrow_expression_clause"
 
 
 def initializer(variable: Node) -> Node | None:

@@ -55,8 +55,9 @@ class Expressions(TypedWalker):
         found = self.types_in(parts(node))
         return found[0][1] if found else f.UNKNOWN
 
-    on_type_cast = on_type_test = on_type_arguments = on_typed_identifier = type_in
-    on_normal_parameter_type = on_type_bound = type_in
+    also_type_in: ClassVar = (
+        "type_cast type_test type_arguments typed_identifier normal_parameter_type type_bound"
+    )
 
     def on_type_identifier(self, node: Node) -> int:
         return self.named_type([node])
@@ -105,13 +106,15 @@ class Expressions(TypedWalker):
     def on_argument(self, node: Node) -> int:
         return self.value_of(parts(node))
 
-    on_parenthesized_expression = on_unary_expression = on_named_argument = on_argument
-    on_type_cast_expression = on_assignable_expression = on_argument
+    also_on_argument: ClassVar = (
+        "parenthesized_expression unary_expression named_argument type_cast_expression "
+        "assignable_expression"
+    )
 
     def arguments(self, node: Node | None) -> list[Labelled]:
         return [(self.text(child(a, "label")).rstrip(": "), self.visit(a)) for a in parts(node)]
 
-    on_identifier = on_identifier_dollar_escaped = TypedWalker.read_name
+    also_read_name: ClassVar = "identifier identifier_dollar_escaped"
 
     def on_this(self, node: Node) -> int:
         return self.this()
@@ -150,7 +153,7 @@ class Expressions(TypedWalker):
             return self.use(f.READS, callee, line_of(node))
         return self.invoke(callee, self.arguments(arguments), line_of(node))
 
-    on_const_object_expression = on_constructor_invocation = on_new_expression
+    also_on_new_expression: ClassVar = "const_object_expression constructor_invocation"
 
     def on_relational_expression(self, node: Node) -> int:
         """The grammar reads the call `f<T>(x)` as two comparisons."""
@@ -193,13 +196,13 @@ class Expressions(TypedWalker):
         elif node.named_child_count:
             self.add_result(self.on_argument(node))
 
-    on_function_body = on_function_expression_body = on_return_statement
+    also_on_return_statement: ClassVar = "function_body function_expression_body"
 
     def on_block(self, node: Node) -> None:
         with self.local_scope():
             self.visit_all(parts(node))
 
-    on_for_statement = on_for_element = on_try_statement = on_block
+    also_on_block: ClassVar = "for_statement for_element try_statement"
 
     def on_initialized_variable_definition(self, node: Node) -> None:
         name = node.child_by_field_name("name") or child(node, "identifier")
@@ -210,7 +213,7 @@ class Expressions(TypedWalker):
             value = self.iterate(value)
         self.locals[self.text(name)] = types[0][1] if types else value
 
-    on_initialized_identifier = on_variable_pattern = on_initialized_variable_definition
+    also_on_initialized_variable_definition: ClassVar = "initialized_identifier variable_pattern"
 
     def on_for_loop_parts(self, node: Node) -> None:
         if node.child_by_field_name("name"):

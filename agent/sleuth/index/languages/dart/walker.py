@@ -1,6 +1,7 @@
 """Dart's libraries and declarations."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_dart
 from tree_sitter import Node
@@ -50,7 +51,7 @@ class DartWalker(Expressions):
             value = self.import_name(uri, self.text(name), line_of(name))
             self.add_member(holder, self.text(name), value)
 
-    on_library_export = on_part_directive = on_import_specification
+    also_on_import_specification: ClassVar = "library_export part_directive"
 
     def on_library_name(self, node: Node) -> None:
         if name := self.text(child(node, "dotted_identifier_list")):
@@ -163,4 +164,4 @@ class DartWalker(Expressions):
         callee = self.member(of, self.text(child(node, "identifier")) or f.INIT)
         self.invoke(callee, self.arguments(arguments), line_of(node))
 
-    on_redirection = on_initializer_list_entry
+    also_on_initializer_list_entry: ClassVar = "redirection"

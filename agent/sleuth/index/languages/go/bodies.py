@@ -1,6 +1,7 @@
 """Go's statements and expressions."""
 
 import re
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -33,8 +34,9 @@ class Bodies(Types):
         self.visit_all(node.named_children)
         self.locals = around
 
-    on_for_statement = on_expression_switch_statement = on_expression_case = on_block
-    on_default_case = on_communication_case = on_block
+    also_on_block: ClassVar = (
+        "for_statement expression_switch_statement expression_case default_case communication_case"
+    )
 
     def on_if_statement(self, node: Node) -> None:
         around = self.locals.copy()
@@ -80,7 +82,7 @@ class Bodies(Types):
         names = parts(node.child_by_field_name("left"))
         self._assign(node, names, self.values(node.child_by_field_name("right"), len(names)))
 
-    on_receive_statement = on_assignment_statement = on_short_var_declaration
+    also_on_short_var_declaration: ClassVar = "receive_statement assignment_statement"
 
     def on_range_clause(self, node: Node) -> None:
         over = self.field(node, "right")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_go
 from tree_sitter import Node
@@ -48,7 +49,7 @@ class GoWalker(Bodies):
         if name == ".":
             self.definitions[0].stars += (module,)
         elif alias or f"{name}.".encode() in self.source:
-            self.packages[name] = path, line
+            self.imported[name] = path, line
         else:
             # Every import is used, so this package goes by another name.
             self.definitions[0].stars += (self.attribute(module, OWN_NAME),)
@@ -123,7 +124,7 @@ class GoWalker(Bodies):
             self.definitions[index].declared = declared
             self.add_result(value if node.child_by_field_name("value") else f.NOTHING, index)
 
-    on_const_spec = on_var_spec
+    also_on_var_spec: ClassVar = "const_spec"
 
     def on_const_declaration(self, node: Node) -> None:
         self._typed = None
@@ -165,7 +166,7 @@ class GoWalker(Bodies):
             elif written is not node:
                 self._underlying(self.visit(written))
 
-    on_type_alias = on_type_spec
+    also_on_type_spec: ClassVar = "type_alias"
 
     def _underlying(self, value: int) -> None:
         """A named function, slice or map can still be called, indexed and ranged over."""

@@ -1,6 +1,7 @@
 """Go's names, and its types as values of the type."""
 
 import re
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -28,7 +29,7 @@ class Types(Walker):
 
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
-        self.packages: dict[str, tuple[str, int]] = {}
+        self.imported: dict[str, tuple[str, int]] = {}
         """The path and line of each import, by its name. Other files do not see these."""
 
     def lookup(self, name: str) -> int:
@@ -44,8 +45,8 @@ class Types(Walker):
         """What `operand.name` is."""
         if operand and operand.type in ("identifier", "package_identifier"):
             written = self.text(operand)
-            if written in self.packages and written not in self.locals:
-                path, line = self.packages[written]
+            if written in self.imported and written not in self.locals:
+                path, line = self.imported[written]
                 return self.import_name(path, name, line)
         return self.attribute(self.visit(operand), name)
 
@@ -55,7 +56,7 @@ class Types(Walker):
             return self.locals.get(name, f.UNKNOWN)
         return self.use(f.READS, self.lookup(name), line_of(node))
 
-    on_package_identifier = on_identifier
+    also_on_identifier: ClassVar = "package_identifier"
 
     def type_name(self, node: Node) -> int:
         """The definition that a type's name stands for."""
@@ -81,14 +82,16 @@ class Types(Walker):
             return self.either((value, f.UNKNOWN))
         return value
 
-    on_qualified_type = on_generic_type = on_type_identifier
+    also_on_type_identifier: ClassVar = "qualified_type generic_type"
 
     def on_pointer_type(self, node: Node) -> int:
         values = [self.visit(part) for part in parts(node)]
         return values[0] if len(values) == 1 else f.UNKNOWN
 
-    on_parenthesized_type = on_type_elem = on_type_constraint = on_pointer_type
-    on_parenthesized_expression = on_variadic_argument = on_negated_type = on_pointer_type
+    also_on_pointer_type: ClassVar = (
+        "parenthesized_type type_elem type_constraint parenthesized_expression variadic_argument "
+        "negated_type"
+    )
 
     def list_of(self, item: int) -> int:
         return self.add(f.Collection("list", (item,)))
@@ -97,7 +100,7 @@ class Types(Walker):
         self.field(node, "length")
         return self.list_of(self.field(node, "element"))
 
-    on_array_type = on_implicit_length_array_type = on_slice_type
+    also_on_slice_type: ClassVar = "array_type implicit_length_array_type"
 
     def on_channel_type(self, node: Node) -> int:
         return self.list_of(self.field(node, "value"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_java
 from tree_sitter import Node
@@ -48,7 +49,7 @@ class JavaWalker(JavaExpressions):
         index = self.declare(
             _KINDS.get(node.type, "class"), node, self.field_text(node, "name"), body
         )
-        self.publish(index)
+        self.bind_overload(index)
         with self.enter(index) as cls:
             cls.flags |= f.SIGNATURE if node.type == "interface_declaration" else 0
             self._type_parameters(node)
@@ -60,8 +61,9 @@ class JavaWalker(JavaExpressions):
                 self._record_members(node, body)
             self.visit(body)
 
-    on_interface_declaration = on_enum_declaration = on_class_declaration
-    on_record_declaration = on_annotation_type_declaration = on_class_declaration
+    also_on_class_declaration: ClassVar = (
+        "interface_declaration enum_declaration record_declaration annotation_type_declaration"
+    )
 
     def _type_parameters(self, node: Node) -> None:
         self.add_type_variables(
@@ -84,7 +86,7 @@ class JavaWalker(JavaExpressions):
             index = self.define(f.FUNCTION, name, enum.line)
             self.definitions[index].declared = result
             self.definitions[index].parameters = parameters
-            self.publish(index)
+            self.bind_overload(index)
 
     def _record_members(self, node: Node, body: Node | None) -> None:
         """A component is a field, which also stands for its accessor, and a parameter."""
@@ -104,7 +106,7 @@ class JavaWalker(JavaExpressions):
             c.child_by_field_name("parameters") for c in children(body, "constructor_declaration")
         )
         if self._types(components) not in (self._types(parts(w)) for w in written):
-            self.publish(index)
+            self.bind_overload(index)
         for component, parameter in zip(components, constructor.parameters, strict=False):
             field = self.add_field(component, parameter.name, parameter.declared)
             self.definitions[field].flags |= f.PROPERTY
@@ -152,7 +154,7 @@ class JavaWalker(JavaExpressions):
                 field.declared = self.dimensions(self.field(node, "type"), variable)
                 self.expect(self.visit(value), field.declared)
 
-    on_constant_declaration = on_field_declaration
+    also_on_field_declaration: ClassVar = "constant_declaration"
 
     def on_method_declaration(self, node: Node) -> None:
         body = node.child_by_field_name("body")
@@ -160,7 +162,7 @@ class JavaWalker(JavaExpressions):
         if node.type == "constructor_declaration":
             flags = f.CONSTRUCTOR
         index = self.declare(self.function_kind(), node, self.field_text(node, "name"), body, flags)
-        self.publish(index)
+        self.bind_overload(index)
         with self.enter(index) as method:
             self._type_parameters(node)
             self.parameters(parts(node.child_by_field_name("parameters")))
@@ -168,4 +170,6 @@ class JavaWalker(JavaExpressions):
             self.visit(child(node, "throws"))
             self.visit(body)
 
-    on_constructor_declaration = on_annotation_type_element_declaration = on_method_declaration
+    also_on_method_declaration: ClassVar = (
+        "constructor_declaration annotation_type_element_declaration"
+    )

@@ -46,7 +46,7 @@ class JavaExpressions(NominalWalker):
     def on_wildcard(self, node: Node) -> int:
         return self.visit(last(node))
 
-    on_annotated_type = on_wildcard
+    also_on_wildcard: ClassVar = "annotated_type"
 
     def on_array_type(self, node: Node) -> int:
         return self.dimensions(self.field(node, "element"), node)
@@ -61,15 +61,16 @@ class JavaExpressions(NominalWalker):
     def on_integral_type(self, node: Node) -> int:
         return self.builtin(self.text(node))
 
-    on_floating_point_type = on_boolean_type = on_void_type = on_integral_type
+    also_on_integral_type: ClassVar = "floating_point_type boolean_type void_type"
 
     # Literals and names
 
     def on_decimal_integer_literal(self, node: Node) -> int:
         return self.builtin("long" if self.text(node).endswith(("l", "L")) else "int")
 
-    on_hex_integer_literal = on_octal_integer_literal = on_decimal_integer_literal
-    on_binary_integer_literal = on_decimal_integer_literal
+    also_on_decimal_integer_literal: ClassVar = (
+        "hex_integer_literal octal_integer_literal binary_integer_literal"
+    )
 
     def on_decimal_floating_point_literal(self, node: Node) -> int:
         return self.builtin("float" if self.text(node).endswith(("f", "F")) else "double")
@@ -149,7 +150,7 @@ class JavaExpressions(NominalWalker):
     def on_element_value_array_initializer(self, node: Node) -> int:
         return self.collection("list", map(self.visit, parts(node)))
 
-    on_marker_annotation = on_annotation
+    also_on_annotation: ClassVar = "marker_annotation"
 
     def on_element_value_pair(self, node: Node) -> int:
         return self.field(node, "value")
@@ -173,7 +174,7 @@ class JavaExpressions(NominalWalker):
     def on_unary_expression(self, node: Node) -> int:
         return self.visit(last(node))
 
-    on_update_expression = on_unary_expression
+    also_on_unary_expression: ClassVar = "update_expression"
 
     def on_array_access(self, node: Node) -> int:
         self.field(node, "index")
@@ -195,12 +196,13 @@ class JavaExpressions(NominalWalker):
         found = parts(node)
         self.locals[self.text(found[-1])] = self.type_of(found[0]) if found[1:] else f.UNKNOWN
 
-    on_record_pattern_component = on_type_pattern
+    also_on_type_pattern: ClassVar = "record_pattern_component"
 
     # Statements
 
-    on_block = on_for_statement = on_catch_clause = NominalWalker.scoped
-    on_try_with_resources_statement = on_switch_block = NominalWalker.scoped
+    also_scoped: ClassVar = (
+        "block for_statement catch_clause try_with_resources_statement switch_block"
+    )
 
     def on_local_variable_declaration(self, node: Node) -> None:
         declared = self.field(node, "type")

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 from itertools import pairwise
+from typing import ClassVar
 
 import tree_sitter_kotlin
 from tree_sitter import Node, Range
@@ -39,6 +39,11 @@ def _after(node: Node | None, mark: str) -> Node | None:
 class KotlinWalker(KotlinExpressions):
     top_level = re.compile(rb"^(?:[a-z]+ )*(?:class|interface|object|fun) ", re.M)
 
+    def __init__(self, path: str, text: str, language: str) -> None:
+        super().__init__(path, text, language)
+        self._hidden_marks: dict[int, list[Node]] = {}
+        """By the first byte of its keyword, the annotations that were hidden from a class."""
+
     def grammar(self) -> Callable[[], object]:
         return tree_sitter_kotlin.language
 
@@ -59,11 +64,6 @@ class KotlinWalker(KotlinExpressions):
                 source = bytes(mended)
                 root = super().parse(source, span)
         return root
-
-    @cached_property
-    def _hidden_marks(self) -> dict[int, list[Node]]:
-        """By the first byte of its keyword, the annotations that were hidden from a class."""
-        return {}
 
     def _marks(self, match: re.Match[bytes]) -> list[Node]:
         """They are read at their own place, but before a function."""
@@ -120,7 +120,7 @@ class KotlinWalker(KotlinExpressions):
         name = self.field_text(node, "name") or "Companion"
         flags = f.SIGNATURE if child(node, "fun") else 0
         index = self.declare(kind, node, name, child(node, *_BODIES), flags)
-        self.publish(index)
+        self.bind_overload(index)
         own = self.instance(self.ref(index))
         if node.type != "class_declaration":
             self.add_hidden(COMPANION, own, index)
@@ -129,7 +129,7 @@ class KotlinWalker(KotlinExpressions):
             self.add_hidden(COMPANION, own)
         self._class_body(index, node)
 
-    on_object_declaration = on_companion_object = on_class_declaration
+    also_on_class_declaration: ClassVar = "object_declaration companion_object"
 
     def on_object_literal(self, node: Node) -> int:
         index = self.define(f.CLASS, "", line_of(node))
@@ -160,7 +160,7 @@ class KotlinWalker(KotlinExpressions):
     def _primary_constructor(self, node: Node) -> None:
         """It has no scope apart from its class, whose initializers see its parameters."""
         index = self.define(f.FUNCTION, "", line_of(node), flags=f.CONSTRUCTOR)
-        self.publish(index)
+        self.bind_overload(index)
         written = children(child(node, "class_parameters"), "class_parameter")
         with self.enter(index) as constructor:
             for p in written:
@@ -183,7 +183,7 @@ class KotlinWalker(KotlinExpressions):
 
     def on_type_alias(self, node: Node) -> None:
         index = self.declare("type", node, self.text(child(node, "identifier")))
-        self.publish(index)
+        self.bind_overload(index)
         with self.enter(index) as alias:
             alias.role = f.ALIAS
             self._type_parameters(node)
@@ -195,7 +195,7 @@ class KotlinWalker(KotlinExpressions):
         body = child(node, "function_body")
         name = self.field_text(node, "name")
         index = self.declare(self.function_kind(), node, name, body, 0 if body else f.STUB)
-        self.publish(index)
+        self.bind_overload(index)
         self._function(index, node)
 
     def on_anonymous_function(self, node: Node) -> int:
@@ -206,7 +206,7 @@ class KotlinWalker(KotlinExpressions):
     def on_secondary_constructor(self, node: Node) -> None:
         name = self.definitions[self.current].name
         index = self.declare("method", node, name, child(node, "block"), f.CONSTRUCTOR)
-        self.publish(index)
+        self.bind_overload(index)
         self._function(index, node)
 
     def on_constructor_delegation_call(self, node: Node) -> None:
@@ -258,7 +258,7 @@ class KotlinWalker(KotlinExpressions):
         if variable is None:
             return
         above = node.parent
-        if above and above.type not in (*_BODIES, "source_file", "ERROR"):
+        if above and above.type not in {*_BODIES, "source_file", "ERROR"}:
             self.bind_local(variable, self._initial_value(node))
             return
         name = self.text(child(variable, "identifier"))

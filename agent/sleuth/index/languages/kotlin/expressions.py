@@ -35,7 +35,7 @@ class KotlinExpressions(NominalWalker):
     def _type_arguments(self, node: Node) -> tuple[int, ...]:
         return tuple(self.declared_in(p) for p in parts(child(node, "type_arguments")))
 
-    on_nullable_type = on_parenthesized_type = on_non_nullable_type = declared_in
+    also_declared_in: ClassVar = "nullable_type parenthesized_type non_nullable_type"
 
     def on_function_type(self, node: Node) -> int:
         index = self.define(f.FUNCTION, "", line_of(node), flags=f.SIGNATURE)
@@ -62,7 +62,7 @@ class KotlinExpressions(NominalWalker):
         is_plain = node.type == "string_literal" and not inner and "$" not in self.text(node)
         return self.string(node) if is_plain else self.builtin("String")
 
-    on_multiline_string_literal = on_string_literal
+    also_on_string_literal: ClassVar = "multiline_string_literal"
 
     def on_identifier(self, node: Node) -> int:
         name = self.text(node)
@@ -170,7 +170,7 @@ class KotlinExpressions(NominalWalker):
         self.visit_all(node.named_children)
         return self.builtin("boolean")
 
-    on_in_expression = on_is_expression
+    also_on_is_expression: ClassVar = "in_expression"
 
     def on_unary_expression(self, node: Node) -> int:
         return self.field(node, "argument")

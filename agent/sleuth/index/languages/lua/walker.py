@@ -10,7 +10,6 @@ from tree_sitter import Node
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
 from sleuth.index.languages.lua.rules import STANDARD
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import Outline
 from sleuth.index.languages.walker import Walker, child, line_of, parts
 
@@ -25,7 +24,7 @@ _IMPORT = re.compile(
 _INDEXED = ("dot_index_expression", "method_index_expression")
 
 
-class LuaWalker(PackageSearch, Walker):
+class LuaWalker(Walker):
     builtins = frozenset({*_BUILTINS.split(), *STANDARD})
     literals = frozenset({"number", "string", "true", "false"})
     comment_marks = (b"--",)

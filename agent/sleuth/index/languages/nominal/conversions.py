@@ -23,7 +23,7 @@ class Fit(NamedTuple):
 _TYPE_VARIABLE = 70
 _OBJECT = 80
 _BOXING = 300
-_OTHER_ARGUMENTS = 20
+_OTHER_ARGUMENTS = 20.0
 """The class is right but a type argument is not, which variance may excuse."""
 
 
@@ -76,7 +76,8 @@ class Conversions(Part):
                 fits = [self._argument_fit(*pair) for pair in pairs]
                 if wanted.file == ARRAY and None in fits:
                     return None
-                return Fit(place + sum(fit.cost / 500 if fit else _OTHER_ARGUMENTS for fit in fits))
+                costs = [fit.cost / 500 if fit else _OTHER_ARGUMENTS for fit in fits]
+                return Fit(place + sum(costs, 0.0))
         if v.UNKNOWN in supertypes:
             return Fit(1, False)
         if wanted.kind != v.OPAQUE or wanted.file in library.FINAL:

@@ -157,7 +157,7 @@ class NominalNames(Names):
         for holder in holders:
             if found := self._among(holder, file, node):
                 return found
-        is_value = holders[0].kind in (*v.INSTANCES, v.FUNCTION) or library.name_of(receiver)
+        is_value = holders[0].kind in {*v.INSTANCES, v.FUNCTION} or library.name_of(receiver)
         if receiver.kind == v.CLASS and self.facts[file].language == "csharp":
             # An extension block may add static members too.
             instance = Value(v.INSTANCE, receiver.file, receiver.index)

@@ -115,7 +115,7 @@ class Overloads(Part):
         if len(fits) < len(wanted):
             return None
         definition = self.definition(function)
-        cost = sum(fit.cost for fit in fits) + _DEFAULT * len(definition.parameters)
+        cost = sum([fit.cost for fit in fits], 0.0) + _DEFAULT * len(definition.parameters)
         is_array = bool(wanted) and library.name_of(wanted[-1]) == ARRAY
         if definition.flags & f.VARIADIC and not is_array:
             cost += _SPREADING

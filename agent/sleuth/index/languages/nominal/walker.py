@@ -170,7 +170,7 @@ class NominalWalker(Walker):
         kept.append(self.source[start : min(end, start + 2000)])
         outline.signature = one_line(b"".join(kept).decode(errors="replace")).rstrip(" :;{,")
 
-    def publish(self, index: int) -> None:
+    def bind_overload(self, index: int) -> None:
         """Binds a definition. Unlike `bind_definition`, an overload never replaces another."""
         definition = self.definitions[index]
         name = f.INIT if definition.flags & f.CONSTRUCTOR else definition.name
@@ -233,7 +233,7 @@ class NominalWalker(Walker):
     def add_field(self, node: Node, name: str, declared: int, body: Node | None = None) -> int:
         index = self.declare("variable", node, name, body)
         self.definitions[index].declared = declared
-        self.publish(index)
+        self.bind_overload(index)
         return index
 
     @contextmanager

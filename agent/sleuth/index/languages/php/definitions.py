@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_php
 from tree_sitter import Node
@@ -79,8 +80,9 @@ class PhpWalker(Expressions):
         self.parent_class = before
         return self.ref(index)
 
-    on_interface_declaration = on_trait_declaration = on_class_declaration
-    on_enum_declaration = on_anonymous_class = on_class_declaration
+    also_on_class_declaration: ClassVar = (
+        "interface_declaration trait_declaration enum_declaration anonymous_class"
+    )
 
     def on_use_declaration(self, node: Node) -> None:
         """The traits are bases; what is left is `insteadof` and `as`."""
@@ -144,7 +146,7 @@ class PhpWalker(Expressions):
             self._signature(node)
             self.visit(body)
 
-    on_method_declaration = on_function_definition
+    also_on_function_definition: ClassVar = "method_declaration"
 
     def on_anonymous_function(self, node: Node) -> int:
         index, visible = self.define_closure(node), self.locals.copy()
@@ -156,7 +158,7 @@ class PhpWalker(Expressions):
         self.routes.closures[node.start_byte] = self.ref(index)
         return self.ref(index)
 
-    on_arrow_function = on_anonymous_function
+    also_on_anonymous_function: ClassVar = "arrow_function"
 
     def _signature(self, node: Node) -> None:
         function, documented = self.definitions[self.current], self._head(node)

@@ -1,5 +1,7 @@
 """PHP's expressions and statements. A property is the member `$name`, apart from methods."""
 
+from typing import ClassVar
+
 from tree_sitter import Node
 
 from sleuth.index import facts as f
@@ -32,7 +34,7 @@ class Expressions(Names):
         pieces = [self.text(p) if p.type in literal else self.visit(p) for p in parts(node)]
         return self.joined(*pieces) if is_path else f.EXTERNAL
 
-    on_encapsed_string = on_string
+    also_on_string: ClassVar = "encapsed_string"
 
     def on_variable_name(self, node: Node) -> int:
         name = self.text(node)
@@ -41,12 +43,12 @@ class Expressions(Names):
     def on_name(self, node: Node) -> int:
         return self.use(f.READS, self.named(self.text(node), is_class=False), line_of(node))
 
-    on_qualified_name = on_name
+    also_on_name: ClassVar = "qualified_name"
 
     def on_parenthesized_expression(self, node: Node) -> int:
         return [f.UNKNOWN, *map(self.visit, parts(node))][-1]
 
-    on_clone_expression = on_array_element_initializer = on_parenthesized_expression
+    also_on_parenthesized_expression: ClassVar = "clone_expression array_element_initializer"
 
     def on_conditional_expression(self, node: Node) -> int:
         condition = self.field(node, "condition")
@@ -107,8 +109,9 @@ class Expressions(Names):
         value = self.use(f.READS, self._member(node, "$"), node.end_point[0] + 1)
         return self._narrowed_properties.get(self.text(node), value)
 
-    on_nullsafe_member_access_expression = on_member_access_expression
-    on_scoped_property_access_expression = on_member_access_expression
+    also_on_member_access_expression: ClassVar = (
+        "nullsafe_member_access_expression scoped_property_access_expression"
+    )
 
     def on_class_constant_access_expression(self, node: Node) -> int:
         owner, name = self.scope(node.children[0]), self.text(node.children[-1])
@@ -120,7 +123,9 @@ class Expressions(Names):
         line = line_of(node.child_by_field_name("name") or node)
         return self.invoke(self._member(node), node.child_by_field_name("arguments"), line)
 
-    on_nullsafe_member_call_expression = on_scoped_call_expression = on_member_call_expression
+    also_on_member_call_expression: ClassVar = (
+        "nullsafe_member_call_expression scoped_call_expression"
+    )
 
     def on_function_call_expression(self, node: Node) -> int:
         function = node.child_by_field_name("function")
@@ -145,7 +150,7 @@ class Expressions(Names):
         self.assign(node.child_by_field_name("left"), value, node)
         return value
 
-    on_reference_assignment_expression = on_assignment_expression
+    also_on_assignment_expression: ClassVar = "reference_assignment_expression"
 
     def on_expression_statement(self, node: Node) -> None:
         documented = self.doc_comment(node)
@@ -210,7 +215,7 @@ class Expressions(Names):
         for alternative in node.children_by_field_name("alternative"):
             self.branch(alternative)
 
-    on_else_if_clause = on_if_statement
+    also_on_if_statement: ClassVar = "else_if_clause"
 
     def _narrowed(self, condition: Node | None) -> list[tuple[str, int]]:
         test = next(iter(parts(condition)), None)
@@ -228,7 +233,7 @@ class Expressions(Names):
         self.visit_all(node.named_children)
         self.merge(before)
 
-    on_default_statement = on_while_statement = on_case_statement
+    also_on_case_statement: ClassVar = "default_statement while_statement"
 
     def on_catch_clause(self, node: Node) -> None:
         caught = self.declared(node.child_by_field_name("type"))
@@ -249,5 +254,6 @@ class Expressions(Names):
         if path.endswith(".php") and not any(mark in path for mark in "$'\"("):
             self.import_module(path, line_of(node))
 
-    on_require_once_expression = on_require_expression
-    on_include_expression = on_include_once_expression = on_require_expression
+    also_on_require_expression: ClassVar = (
+        "require_once_expression include_expression include_once_expression"
+    )

@@ -5,7 +5,6 @@ import re
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.walker import Walker, line_of, parts
 
 ROOT = "\\"
@@ -44,7 +43,7 @@ def doc_types(comment: str) -> dict[str, str]:
     return found
 
 
-class Names(PackageSearch, Walker):
+class Names(Walker):
     def __init__(self, path: str, text: str, language: str) -> None:
         super().__init__(path, text, language)
         self.namespace = ""

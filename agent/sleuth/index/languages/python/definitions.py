@@ -3,6 +3,7 @@
 import builtins
 import re
 from collections.abc import Callable
+from typing import Final
 
 import tree_sitter_python
 from tree_sitter import Node
@@ -16,16 +17,16 @@ from sleuth.index.languages.python.statements import Statements, last_name
 from sleuth.index.languages.templates.jinja_names import publish_registered
 from sleuth.index.languages.walker import line_of, parts
 
-_PROTOCOL_METHODS = {
+_PROTOCOL_METHODS: Final = {
     "__call__": f.CALL, "__next__": f.NEXT, "__anext__": f.NEXT, "__getitem__": f.INDEX,
     "__await__": f.AWAIT, "__enter__": f.ENTER, "__aenter__": f.ENTER, "__get__": f.GET,
 }  # fmt: skip
-_MARKER_BASES = {"object", "Generic", "ABC"}
-_TYPING_MODULE = re.compile("typ(?:ing|es)|compat")
-_ENUM_BASES = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
-_ACCESSORS = {"setter", "deleter"}
-_CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
-_BARE_DEFINITION = 5
+_MARKER_BASES: Final = {"object", "Generic", "ABC"}
+_TYPING_MODULE: Final = re.compile("typ(?:ing|es)|compat")
+_ENUM_BASES: Final = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
+_ACCESSORS: Final = {"setter", "deleter"}
+_CLASS_RECEIVERS: Final = {"__new__", "__init_subclass__", "__class_getitem__"}
+_BARE_DEFINITION: Final = 5
 """The children of a function with no type parameters and no result type."""
 
 

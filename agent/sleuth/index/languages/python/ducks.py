@@ -8,7 +8,8 @@ import io
 import pathlib
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import Final
 
 from sleuth.index import facts as f
 from sleuth.index.linking import values as v
@@ -18,20 +19,20 @@ from sleuth.index.linking.repository import package_id
 from sleuth.index.linking.resolver import Resolver
 from sleuth.index.linking.values import Value, Values, union
 
-_MAX_OWNERS = 64
+_MAX_OWNERS: Final = 64
 """A name that more classes have than this says nothing about one value."""
-_MAX_FAMILIES = 16
-_FEW = 3
-_ENOUGH = 2
+_MAX_FAMILIES: Final = 16
+_FEW: Final = 3
+_ENOUGH: Final = 2
 """One name alone makes a candidate, and no edge."""
-_STANDARD = frozenset(
+_STANDARD: Final = frozenset(
     name
     for cls in (str, bytes, list, dict, set, io.TextIOWrapper, pathlib.PurePath, re.Match)
     for name in dir(cls)
 )
-_COMPARING = ("__hash__", "__eq__")
-_ROOTS = (f.Argument, f.Slot, f.Imported, f.Free)
-_LAST_WORD = re.compile(r"[A-Za-z][a-z]{2,}$")
+_COMPARING: Final = ("__hash__", "__eq__")
+_ROOTS: Final = (f.Argument, f.Slot, f.Imported, f.Free)
+_LAST_WORD: Final = re.compile(r"[A-Za-z][a-z]{2,}$")
 
 
 class Ducks(Part):
@@ -173,6 +174,17 @@ def last_word(name: str) -> str:
     return found[0].lower().removesuffix("s") if found else ""
 
 
+def _attributes_used(expressions: list[f.Expression]) -> dict[int, set[str]]:
+    """By value, the attributes that are used. One that the file sets is `name=` alone."""
+    used: dict[int, set[str]] = {}
+    for node in expressions:
+        if type(node) is f.Attribute and not node.name.startswith(("__", "<")):
+            used.setdefault(node.of, set()).add(node.name)
+    for names in used.values():
+        names -= {name[:-1] for name in names if name[-1:] == "="}
+    return used
+
+
 class Guesses:
     """The values that one file's expressions may have, beyond those that the resolver finds."""
 
@@ -181,6 +193,7 @@ class Guesses:
         self._ducks = resolver.part(Ducks)
         self._file = file
         self._expressions = resolver.facts[file].expressions
+        self._used = _attributes_used(self._expressions)
         self._known: dict[int, Values] = {}
         self._receivers: dict[int, tuple[Values, Values]] = {}
 
@@ -244,17 +257,6 @@ class Guesses:
                 guessed = self._ducks.fitting(sorted(names), word, self._file)
             found = self._receivers[expression] = sure, guessed
         return found
-
-    @cached_property
-    def _used(self) -> dict[int, set[str]]:
-        """By value, the attributes that are used. One that the file sets is `name=` alone."""
-        used: dict[int, set[str]] = {}
-        for node in self._expressions:
-            if type(node) is f.Attribute and not node.name.startswith(("__", "<")):
-                used.setdefault(node.of, set()).add(node.name)
-        for names in used.values():
-            names -= {name[:-1] for name in names if name[-1:] == "="}
-        return used
 
     def _name(self, expression: int) -> str:
         """What the code calls a value, or the container that it comes from."""

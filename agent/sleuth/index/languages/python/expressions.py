@@ -2,53 +2,64 @@
 
 import re
 from functools import lru_cache
+from typing import ClassVar, Final
 
 from tree_sitter import Node
 
 from sleuth.index import facts as f
 from sleuth.index.languages.python.annotations import Annotations
-from sleuth.index.languages.walker import line_of, named_children, parts
+from sleuth.index.languages.walker import line_of, parts
 
-_SEQUENCES = {"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"}
-_SPLATS = {"list_splat", "list_splat_pattern", "dictionary_splat"}
-_SAME_ITEMS = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"}
-_PLAIN_RESULT = {"str", "int", "float", "bool", "bytes", "len", "repr", "open", "range", "dict"}
-_SAME_VALUE = {
+_SEQUENCES: Final = {
+    "pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list",
+}  # fmt: skip
+_SPLATS: Final = {"list_splat", "list_splat_pattern", "dictionary_splat"}
+_SAME_ITEMS: Final = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"}
+_PLAIN_RESULT: Final = {
+    "str", "int", "float", "bool", "bytes", "len", "repr", "open", "range", "dict",
+}  # fmt: skip
+_SAME_VALUE: Final = {
     "copy.copy", "copy.deepcopy", "deepcopy", "partial", "functools.partial", "update_wrapper",
     "functools.update_wrapper", "functools.cache",
 }  # fmt: skip
-_SAME_VALUE_NAMES = {name.rpartition(".")[2] for name in _SAME_VALUE}
-_WRAPPING = ("wraps(", "functools.wraps(", "lru_cache(", "functools.lru_cache(")
-_IMPORTERS = {"import_module", "importorskip"}
-_LITERALS = {f.Constant, f.Collection, f.String, f.Text}
-_MIN_PREFIX = 3
-_MAX_KEY = 40
-_MAX_DOTTED = 200
-_MAX_DESCRIPTION = 8
-_IMPORT_PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
-_MODULE = re.compile(r"""["'](\w+(?:\.\w+)*)["']""")
-_PLAIN_STRING = re.compile("\"[^\"]*\"|'[^']*'")
-_DOTTED_NAME = re.compile(r"(?!(?:None|True|False)\.)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*){1,8}", re.ASCII)
-_OPERATORS = {
+_SAME_VALUE_NAMES: Final = {name.rpartition(".")[2] for name in _SAME_VALUE}
+_WRAPPING: Final = ("wraps(", "functools.wraps(", "lru_cache(", "functools.lru_cache(")
+_IMPORTERS: Final = {"import_module", "importorskip"}
+_LITERALS: Final = {f.Constant, f.Collection, f.String, f.Text}
+_MIN_PREFIX: Final = 3
+_MAX_KEY: Final = 40
+_MAX_DOTTED: Final = 200
+_MAX_DESCRIPTION: Final = 8
+_IMPORT_PATH: Final = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)+")
+_MODULE: Final = re.compile(r"""["'](\w+(?:\.\w+)*)["']""")
+_PLAIN_STRING: Final = re.compile("\"[^\"]*\"|'[^']*'")
+_DOTTED_NAME: Final = re.compile(
+    r"(?!(?:None|True|False)\.)[A-Za-z_]\w*(?:\.[A-Za-z_]\w*){1,8}", re.ASCII
+)
+_OPERATORS: Final = {
     "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "|": "or",
     "&": "and", "^": "xor", "@": "matmul", "<<": "lshift", ">>": "rshift", "**": "pow",
     "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
 }  # fmt: skip
-_CALLED_BY_BUILTIN = {
+_CALLED_BY_BUILTIN: Final = {
     "len": "len", "str": "str", "repr": "repr", "bool": "bool", "hash": "hash", "int": "int",
     "bytes": "bytes", "next": "next", "reversed": "reversed",
     **dict.fromkeys(("iter", "list", "tuple", "set", "sorted", "enumerate"), "iter"),
 }  # fmt: skip
-_GENERIC_CLASS = re.compile(r"(?:\w+\.)*_?[A-Z]\w*[a-z]\w*\[\s*(?:\w+\.)*_?[A-Z]")
+_GENERIC_CLASS: Final = re.compile(r"(?:\w+\.)*_?[A-Z]\w*[a-z]\w*\[\s*(?:\w+\.)*_?[A-Z]")
 """`Box[Item]`, as against a look-up in a table."""
-_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]")
-_FIELD = re.compile(r"\{[^{}]*\}")
-_ACCESSORS = ("fget", "fset", "fdel", "doc")
-_BOUNDS = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
+_PLACEHOLDER: Final = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]")
+_FIELD: Final = re.compile(r"\{[^{}]*\}")
+_ACCESSORS: Final = ("fget", "fset", "fdel", "doc")
+_BOUNDS: Final = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?")
 
 
 def _arguments(given: Node) -> list[Node]:
     return parts(given) if given.type == "argument_list" else [given]
+
+
+def _is_import_path(text: str) -> bool:
+    return ("." in text or ":" in text) and _IMPORT_PATH.fullmatch(text) is not None
 
 
 @lru_cache(maxsize=4096)
@@ -93,7 +104,7 @@ class Expressions(Annotations):
         known = self._strings.get(written)
         if known is None and _PLAIN_STRING.fullmatch(written):  # its parts need not be fetched
             text = written[1:-1]
-            known = self._strings[written] = self.joined(text), bool(_IMPORT_PATH.fullmatch(text))
+            known = self._strings[written] = self.joined(text), _is_import_path(text)
         if known:
             value, is_path = known
             return self.use(f.SPELLS_PATH, value, line_of(node)) if is_path else value
@@ -108,7 +119,7 @@ class Expressions(Annotations):
             else:
                 pieces.append(self.text(part))
         value = self.joined(*pieces or [""])
-        if len(pieces) == 1 and isinstance(pieces[0], str) and _IMPORT_PATH.fullmatch(pieces[0]):
+        if len(pieces) == 1 and isinstance(pieces[0], str) and _is_import_path(pieces[0]):
             self.use(f.SPELLS_PATH, value, line_of(node))
         return value
 
@@ -281,7 +292,7 @@ class Expressions(Annotations):
             return self.collection("list", items)
         return self.sequence(items)
 
-    on_tuple = on_set = on_expression_list = on_list
+    also_on_list: ClassVar = "tuple set expression_list"
 
     def on_list_splat(self, node: Node) -> int:
         value = self.on_parenthesized_expression(node)
@@ -319,8 +330,9 @@ class Expressions(Annotations):
         self.locals = outer
         return self.collection("map" if body.type == "pair" else "list", [item])
 
-    on_set_comprehension = on_dictionary_comprehension = on_list_comprehension
-    on_generator_expression = on_list_comprehension
+    also_on_list_comprehension: ClassVar = (
+        "set_comprehension dictionary_comprehension generator_expression"
+    )
 
     def loop(self, node: Node, leaks: bool = True) -> None:
         """The head of a `for`. A comprehension's names do not leak into the body around it."""
@@ -458,7 +470,7 @@ class Expressions(Annotations):
     def _call(self, callee: int, listed: Node) -> f.Call:
         positional, named, names = [], [], []
         spreads = False
-        for node in named_children(listed) if listed.type == "argument_list" else [listed]:
+        for node in _arguments(listed):
             kind = node.type
             if kind == "identifier":
                 value = self._name(self.text(node), node)
@@ -469,8 +481,6 @@ class Expressions(Annotations):
                 given = node.child_by_field_name("value")
                 is_true = given is not None and given.type == "true"
                 named.append(self.joined(f.TRUE) if is_true else self.visit(given))
-                continue
-            elif node.is_extra and not node.is_error:
                 continue
             else:
                 value = self.visit(node)

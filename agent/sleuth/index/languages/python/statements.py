@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from typing import ClassVar, Final
 
 from tree_sitter import Node
 
@@ -10,8 +11,8 @@ from sleuth.index.languages.outline import Outline
 from sleuth.index.languages.python.expressions import Expressions
 from sleuth.index.languages.walker import line_of, parts
 
-_IS_MAIN = re.compile(r"__name__ *== *.__main__.|.__main__. *== *__name__")
-_TYPE_ALIAS = re.compile(
+_IS_MAIN: Final = re.compile(r"__name__ *== *.__main__.|.__main__. *== *__name__")
+_TYPE_ALIAS: Final = re.compile(
     r"\w+ *: *(?:\w+\.)?TypeAlias\b"
     r"|_*[A-Z]\w*[a-z]\w* *= *(?:\w+\.)*(?:_*[A-Z]\w*[a-z]\w*(?:\[| *\|)|(?:tuple|list|dict|set)\[)"
 )
@@ -214,7 +215,7 @@ class Statements(Expressions):
             self.field(node, "consequence")
         self.visit_all(node.children_by_field_name("alternative"))
 
-    on_elif_clause = on_if_statement
+    also_on_if_statement: ClassVar = "elif_clause"
 
     def on_while_statement(self, node: Node) -> None:
         self.tested(node.child_by_field_name("condition"))

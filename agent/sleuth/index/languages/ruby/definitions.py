@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import ClassVar
 
 import tree_sitter_ruby
 from tree_sitter import Node
@@ -91,7 +92,7 @@ class RubyWalker(Expressions):
         with self.inside(index):
             self.within(self._class_body(index), node.child_by_field_name("body"))
 
-    on_module = on_class
+    also_on_class: ClassVar = "module"
 
     def _class_body(self, index: int) -> Context:
         return Context(self.add(f.This(index, "class")), index, (index, *self.context.classes))

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import one_line
 from sleuth.index.languages.walker import Walker, line_of, parts
 
@@ -56,7 +55,7 @@ class Context(NamedTuple):
     """The classes and modules around, innermost first."""
 
 
-class Expressions(PackageSearch, Walker):
+class Expressions(Walker):
     literals = frozenset(
         {"integer", "float", "true", "false", "hash_key_symbol", "comment"}
         | {"string_array", "symbol_array", "global_variable"}
@@ -82,8 +81,9 @@ class Expressions(PackageSearch, Walker):
             value = value if part.type in ("rescue", "ensure") else found
         return value
 
-    on_block_body = on_then = on_else = on_begin = on_body_statement
-    on_parenthesized_statements = on_argument_list = on_body_statement
+    also_on_body_statement: ClassVar = (
+        "block_body then else begin parenthesized_statements argument_list"
+    )
 
     def on_nil(self, node: Node) -> int:
         return f.NOTHING
@@ -96,7 +96,7 @@ class Expressions(PackageSearch, Walker):
         pieces = (f.UNKNOWN if p.type == "interpolation" else self.text(p) for p in parts(node))
         return self.joined(*pieces)
 
-    on_regex = on_string
+    also_on_string: ClassVar = "regex"
 
     def on_simple_symbol(self, node: Node) -> int:
         """In a class's body it may name a method, as in `before_save :tidy`."""
@@ -131,7 +131,7 @@ class Expressions(PackageSearch, Walker):
         names = ("consequence", "alternative", "body")
         return self.either([self.branch(b) for n in names if (b := node.child_by_field_name(n))])
 
-    on_unless = on_elsif = on_conditional = on_if_modifier = on_unless_modifier = on_if
+    also_on_if: ClassVar = "unless elsif conditional if_modifier unless_modifier"
 
     def on_when(self, node: Node) -> None:
         self.visit_all(node.children_by_field_name("pattern"))
@@ -172,7 +172,7 @@ class Expressions(PackageSearch, Walker):
     def on_constant(self, node: Node) -> int:
         return self.use(f.READS, self.constant(node), line_of(node))
 
-    on_scope_resolution = on_constant
+    also_on_constant: ClassVar = "scope_resolution"
 
     def on_instance_variable(self, node: Node) -> int:
         if self.context.receiver is None:
@@ -299,7 +299,7 @@ class Expressions(PackageSearch, Walker):
             self.assign(left, value, node)
         return value
 
-    on_operator_assignment = on_assignment
+    also_on_assignment: ClassVar = "operator_assignment"
 
     def assign(self, target: Node, value: int, statement: Node | None = None) -> None:
         name = self.text(target)
@@ -327,7 +327,7 @@ class Expressions(PackageSearch, Walker):
             else:
                 self.assign(part, f.UNKNOWN)
 
-    on_array_pattern = on_hash_pattern = on_find_pattern = on_as_pattern = _assign_parts
+    also__assign_parts: ClassVar = "array_pattern hash_pattern find_pattern as_pattern"
 
     def assign_variable(self, target: Node, value: int, statement: Node) -> None:
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 import re
 from inspect import cleandoc
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -28,7 +29,7 @@ class Attributes(Macros):
             outline.doc_lines = first, max(last, _last_line(node))
             outline.docstring = (outline.docstring + "\n" + self._doc([node])).lstrip("\n")
 
-    on_line_comment = on_block_comment = on_attribute_item
+    also_on_attribute_item: ClassVar = "line_comment block_comment"
 
     def on_inner_attribute_item(self, node: Node) -> None:
         if _TEST.match(self.text(node)[3:]) and (outline := self.outlines.get(self.current)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -63,15 +64,17 @@ class Bodies(Types):
         values = self.each(node)
         return values[-1] if values and node.children[-1].type != ";" else f.NOTHING
 
-    on_parenthesized_expression = on_unsafe_block = on_const_block = on_expression_statement
-    on_reference_expression = on_unary_expression = on_else_clause = on_expression_statement
+    also_on_expression_statement: ClassVar = (
+        "parenthesized_expression unsafe_block const_block reference_expression unary_expression "
+        "else_clause"
+    )
 
     def on_let_declaration(self, node: Node) -> None:
         declared, value = self.field(node, "type"), self.field(node, "value")
         self.field(node, "alternative")
         self.destructure(node.child_by_field_name("pattern"), declared or value)
 
-    on_let_condition = on_let_declaration
+    also_on_let_declaration: ClassVar = "let_condition"
 
     def on_assignment_expression(self, node: Node) -> None:
         self.field(node, "left")
@@ -114,7 +117,7 @@ class Bodies(Types):
         self.visit_all(node.named_children)
         return f.NOTHING
 
-    on_break_expression = on_continue_expression = on_return_expression
+    also_on_return_expression: ClassVar = "break_expression continue_expression"
 
     # Expressions
 
@@ -224,8 +227,9 @@ class Bodies(Types):
                 value = self.member(value, ITEM)
         return value
 
-    on_field_expression = on_try_expression = on_await_expression = on_call_expression
-    on_generic_function = on_call_expression
+    also_on_call_expression: ClassVar = (
+        "field_expression try_expression await_expression generic_function"
+    )
 
     def _inner(self, node: Node) -> Node | None:
         if node.type in ("try_expression", "await_expression"):

@@ -1,7 +1,8 @@
 """Rust's named items. Their names are gathered first, and what they mean is read afterwards."""
 
 import re
-from functools import cached_property, partial
+from functools import partial
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -37,6 +38,7 @@ class Definitions(Attributes):
         self.traits: dict[int, str] = {}
         """The name of the trait that each `impl` implements."""
         self._rules: dict[str, tuple[int, Node]] = {}
+        self._may_route = "axum" in text
         self.definitions[0].stars = (self.add(f.Package(self.macro_package())),)
         self.outlines[0].module = _MODULE_FILE.sub("", dotted_module(path))
 
@@ -120,7 +122,7 @@ class Definitions(Attributes):
         self.definitions[index].flags |= f.VARIADIC | (0 if body else f.STUB)
         self.later(index, lambda: self._function(node, body))
 
-    on_function_signature_item = on_function_item
+    also_on_function_item: ClassVar = "function_signature_item"
 
     def _function(self, node: Node, body: Node | None) -> None:
         self.generics(node)
@@ -144,10 +146,6 @@ class Definitions(Attributes):
             self.routers.finish(self.current)
             self.routers = None
 
-    @cached_property
-    def _may_route(self) -> bool:
-        return b"axum" in self.source
-
     def on_const_item(self, node: Node) -> None:
         index = self._item(f.VARIABLE, "variable", node, None)
         is_key = self.around_macro == "thread_local"
@@ -159,7 +157,7 @@ class Definitions(Attributes):
 
         self.later(index, read)
 
-    on_static_item = on_const_item
+    also_on_const_item: ClassVar = "static_item"
 
     # Types
 
@@ -176,7 +174,7 @@ class Definitions(Attributes):
 
         self.later(index, read)
 
-    on_associated_type = on_type_item
+    also_on_type_item: ClassVar = "associated_type"
 
     def _class(self, kind: ScopeKind, node: Node) -> tuple[int, Node | None]:
         body = node.child_by_field_name("body")
@@ -207,7 +205,7 @@ class Definitions(Attributes):
 
         self.later(index, read)
 
-    on_enum_item = on_union_item = on_struct_item
+    also_on_struct_item: ClassVar = "enum_item union_item"
 
     def _fields(self, body: Node | None, owner: int, prefix: str) -> None:
         if body and body.type == "ordered_field_declaration_list":

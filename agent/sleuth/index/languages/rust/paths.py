@@ -51,12 +51,6 @@ class Paths(Walker):
     def module(self) -> int:
         return self.enclosing(f.NAMESPACE) or 0
 
-    def publish(self, package: str, name: str, value: int) -> None:
-        """Adds to a package that any file can read."""
-        holder = self.define(f.NAMESPACE, package, 1)
-        self.definitions[holder].package = package
-        self.add_member(holder, name, value)
-
     def bind_module(self, name: str, value: int) -> None:
         key = self.current, name
         self._children[key] = self.either((self._children.get(key, f.NOTHING), value))

@@ -1,5 +1,7 @@
 """Rust's types, as values of the type; generics; and patterns, which take values apart."""
 
+from typing import ClassVar
+
 from tree_sitter import Node
 
 from sleuth.index import facts as f
@@ -39,13 +41,14 @@ class Types(Standard):
             return self.wrap(kind, *arguments[:2])
         return self.as_type(named, tuple(arguments))
 
-    on_scoped_type_identifier = on_generic_type = on_type_identifier
-    on_generic_type_with_turbofish = on_type_identifier
+    also_on_type_identifier: ClassVar = (
+        "scoped_type_identifier generic_type generic_type_with_turbofish"
+    )
 
     def on_reference_type(self, node: Node) -> int:
         return self.field(node, "type")
 
-    on_pointer_type = on_type_binding = on_higher_ranked_trait_bound = on_reference_type
+    also_on_reference_type: ClassVar = "pointer_type type_binding higher_ranked_trait_bound"
 
     def on_trait_bounds(self, node: Node) -> int:
         # A marker such as `Send` would say that what the other traits lack is not ours.
@@ -54,12 +57,12 @@ class Types(Standard):
             self.either([b for b in bounds if b != f.EXTERNAL] or bounds) if bounds else f.UNKNOWN
         )
 
-    on_bounded_type = on_bracketed_type = on_trait_bounds
+    also_on_trait_bounds: ClassVar = "bounded_type bracketed_type"
 
     def on_dynamic_type(self, node: Node) -> int:
         return self.field(node, "trait")
 
-    on_abstract_type = on_dynamic_type
+    also_on_dynamic_type: ClassVar = "abstract_type"
 
     def on_qualified_type(self, node: Node) -> int:
         self.field(node, "type")

@@ -56,7 +56,7 @@ class ScalaWalker(TypedWalker):
             self.visit_all(parts(body))
             self.current = around
 
-    on_package_object = on_package_clause
+    also_on_package_clause: ClassVar = "package_object"
 
     def on_import_declaration(self, node: Node) -> None:
         groups: list[list[Node]] = [[]]
@@ -104,7 +104,7 @@ class ScalaWalker(TypedWalker):
     def on_type_identifier(self, node: Node) -> int:
         return self._type(node, [])
 
-    on_stable_type_identifier = on_type_identifier
+    also_on_type_identifier: ClassVar = "stable_type_identifier"
 
     def on_generic_type(self, node: Node) -> int:
         arguments = [self.visit(a) for a in parts(node.child_by_field_name("type_arguments"))]
@@ -116,7 +116,9 @@ class ScalaWalker(TypedWalker):
             node, path = found[0], [found[1], *path]
         return self.named_type([node, *path] if node.type in _NAMES else [], arguments)
 
-    on_lazy_parameter_type = on_ascription_expression = TypedWalker.last_value
+    also_last_value: ClassVar = (
+        "lazy_parameter_type ascription_expression parenthesized_expression type_arguments"
+    )
 
     def on_repeated_parameter_type(self, node: Node) -> int:
         self.definitions[self.current].flags |= f.VARIADIC
@@ -155,8 +157,9 @@ class ScalaWalker(TypedWalker):
             self._inherit(node.child_by_field_name("extend"))
             self.visit_all(parts(node.child_by_field_name("body")))
 
-    on_object_definition = on_trait_definition = on_enum_definition = on_class_definition
-    on_full_enum_case = on_class_definition
+    also_on_class_definition: ClassVar = (
+        "object_definition trait_definition enum_definition full_enum_case"
+    )
 
     def _constructor(self, node: Node) -> None:
         lists = children(node, "class_parameters")
@@ -217,7 +220,7 @@ class ScalaWalker(TypedWalker):
             function.declared = self.field(node, "return_type")
             self.add_result(self.visit(body))
 
-    on_function_declaration = on_function_definition
+    also_on_function_definition: ClassVar = "function_declaration"
 
     def _parameters(self, lists: list[Node]) -> None:
         """Only the first list counts as a call's arguments."""
@@ -241,7 +244,7 @@ class ScalaWalker(TypedWalker):
             variable.declared = self.field(node, "type")
             self.add_result(self.field(node, "value"))
 
-    on_var_definition = on_val_declaration = on_var_declaration = on_val_definition
+    also_on_val_definition: ClassVar = "var_definition val_declaration var_declaration"
 
     def on_given_definition(self, node: Node) -> None:
         written = self.field_text(node, "return_type").partition("[")[0]
@@ -272,8 +275,7 @@ class ScalaWalker(TypedWalker):
             else:
                 self.visit(node)
 
-    on_block = on_indented_block = on_for_expression = TypedWalker.block
-    on_parenthesized_expression = TypedWalker.last_value
+    also_block: ClassVar = "block indented_block for_expression"
 
     def on_case_clause(self, node: Node) -> None:
         pattern = node.child_by_field_name("pattern")
@@ -337,8 +339,6 @@ class ScalaWalker(TypedWalker):
     def on_generic_function(self, node: Node) -> int:
         value, argument = self.field(node, "function"), self.field(node, "type_arguments")
         return argument if self.field_text(node, "function").endswith(".asInstanceOf") else value
-
-    on_type_arguments = TypedWalker.last_value
 
     def _arguments(self, node: Node | None) -> list[Labelled]:
         if node is not None and node.type != "arguments":

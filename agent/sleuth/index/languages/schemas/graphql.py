@@ -30,7 +30,7 @@ class GraphqlReader(SchemaReader):
             last = self.end_of(stop) if self.word(stop) == "{" else stop - 1
             if word in _TYPES:
                 self._type(self.declare(_TYPES[word], name, first, last, f.CLASS), at, stop, last)
-            elif word in (*_OPERATIONS, "fragment", "{"):
+            elif word in {*_OPERATIONS, "fragment", "{"}:
                 name = name if name.isidentifier() and word != "{" else ""
                 self._operation(self.declare("function", name, first, last), at, stop, last)
             at = max(last, at) + 1

@@ -8,7 +8,6 @@ import tree_sitter_bash
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.unplaced import UNPLACED
 from sleuth.index.languages.walker import Walker, child, line_of, parts
 
@@ -19,7 +18,7 @@ _SETS_A_VARIABLE = ("declaration_command", "for_statement")
 _RUNS_ITS_ARGUMENT = {"bash", "sh", "zsh", "exec", "time", "trap"}
 
 
-class ShellWalker(PackageSearch, Walker):
+class ShellWalker(Walker):
     """A variable is bound as `$name`, apart from the functions."""
 
     def grammar(self) -> Callable[[], object]:

@@ -61,8 +61,10 @@ class SwiftWalker(TypedWalker):
     def on_dictionary_type(self, node: Node) -> int:
         return self.collection("map", [self.last_value(node)])
 
-    on_optional_type = on_opaque_type = on_existential_type = TypedWalker.last_value
-    on_type_annotation = on_inheritance_specifier = TypedWalker.last_value
+    also_last_value: ClassVar = (
+        "optional_type opaque_type existential_type type_annotation inheritance_specifier "
+        "try_expression await_expression as_expression"
+    )
 
     def _type_in(self, node: Node) -> int:
         """The type that is written directly in a parameter or after a function's arrow."""
@@ -98,14 +100,14 @@ class SwiftWalker(TypedWalker):
                 self.add_bases((self.text(base), self.visit(base)) for base in bases)
             self.visit_all(parts(body))
 
-    on_protocol_declaration = on_class_declaration
+    also_on_class_declaration: ClassVar = "protocol_declaration"
 
     def on_typealias_declaration(self, node: Node) -> None:
         with self.enter(self._declare("type", self.field_text(node, "name"), node)) as alias:
             self._generics(node)
             alias.declared = self._type_in(node)
 
-    on_associatedtype_declaration = on_typealias_declaration
+    also_on_typealias_declaration: ClassVar = "associatedtype_declaration"
 
     def on_enum_entry(self, node: Node) -> None:
         own = self.this()
@@ -130,8 +132,9 @@ class SwiftWalker(TypedWalker):
             function.declared = self.this() if word == "init" else self._type_in(node)
             self.visit(body)
 
-    on_protocol_function_declaration = on_init_declaration = on_function_declaration
-    on_deinit_declaration = on_subscript_declaration = on_function_declaration
+    also_on_function_declaration: ClassVar = (
+        "protocol_function_declaration init_declaration deinit_declaration subscript_declaration"
+    )
 
     def _parameter(self, node: Node) -> None:
         names = [self.text(name) for name in children(node, "simple_identifier")] or [""]
@@ -159,7 +162,7 @@ class SwiftWalker(TypedWalker):
             with self.enter(self._declare("variable", name, node, block)):
                 self.add_result(self._typed_value(rest))
 
-    on_protocol_property_declaration = on_property_declaration
+    also_on_property_declaration: ClassVar = "protocol_property_declaration"
 
     def _typed_value(self, nodes: list[Node]) -> int:
         """Of an annotation, a value and accessors, the first that is there gives the type."""
@@ -216,8 +219,8 @@ class SwiftWalker(TypedWalker):
         with self.local_scope():
             self.on_guard_statement(node)
 
-    on_while_statement = on_if_statement
-    on_statements = on_switch_entry = TypedWalker.block
+    also_on_if_statement: ClassVar = "while_statement"
+    also_block: ClassVar = "statements switch_entry"
 
     def on_catch_block(self, node: Node) -> None:
         with self.local_scope():
@@ -256,8 +259,6 @@ class SwiftWalker(TypedWalker):
 
     def on_array_literal(self, node: Node) -> int:
         return self.collection("list", [self.visit(item) for item in parts(node)])
-
-    on_try_expression = on_await_expression = on_as_expression = TypedWalker.last_value
 
     def on_postfix_expression(self, node: Node) -> int:
         return self.field(node, "target")

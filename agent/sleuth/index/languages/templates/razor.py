@@ -52,7 +52,7 @@ class RazorWalker(CSharpWalker):
         with self.enter(index):
             self._read_class()
         if self._is_component:
-            self.publish(index)
+            self.bind_overload(index)
             self.open_package(_COMPONENTS, 1)
             self.add_hidden(name, self.ref(index))
 

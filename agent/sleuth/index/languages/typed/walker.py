@@ -12,7 +12,6 @@ from tree_sitter import Node
 
 from sleuth.graph import ScopeKind
 from sleuth.index import facts as f
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import one_line
 from sleuth.index.languages.unplaced import UNPLACED
 from sleuth.index.languages.walker import Walker, line_of, parts
@@ -23,7 +22,7 @@ Labelled = tuple[str, int]
 _ROLES = {"function": f.FUNCTION, "method": f.FUNCTION, "variable": f.VARIABLE, "type": f.ALIAS}
 
 
-class TypedWalker(PackageSearch, Walker):
+class TypedWalker(Walker):
     implicit_this = True
     containers: ClassVar[dict[str, f.Shape]] = {}
     """The standard types whose last type argument is that of their items."""

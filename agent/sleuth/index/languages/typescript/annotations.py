@@ -1,5 +1,7 @@
 """TypeScript's types, as values of the type."""
 
+from typing import ClassVar
+
 from tree_sitter import Node
 
 from sleuth.index import facts as f
@@ -105,7 +107,7 @@ class Annotations(Walker):
     def on_type_annotation(self, node: Node) -> int:
         return self.annotation(node)
 
-    on_type_identifier = on_generic_type = on_nested_type_identifier = on_type_annotation
+    also_on_type_annotation: ClassVar = "type_identifier generic_type nested_type_identifier"
 
 
 def _options(union: Node) -> list[Node]:

@@ -1,5 +1,7 @@
 """Functions, classes, object literals and TypeScript's declarations of types."""
 
+from typing import ClassVar
+
 from tree_sitter import Node
 
 from sleuth.graph import ScopeKind
@@ -131,12 +133,12 @@ class Definitions(Expressions):
             return self.ref(self.function(node, name, outline))
         return self.ref(self._read_later(self.define_closure(node), node, f.UNKNOWN))
 
-    on_function_expression = on_generator_function = on_arrow_function
+    also_on_arrow_function: ClassVar = "function_expression generator_function"
 
     def on_function_type(self, node: Node) -> int:
         return self.ref(self.function(node, flags=f.SIGNATURE))
 
-    on_constructor_type = on_function_type
+    also_on_function_type: ClassVar = "constructor_type"
 
     def on_function_declaration(self, node: Node) -> None:
         body = node.child_by_field_name("body")
@@ -147,7 +149,7 @@ class Definitions(Expressions):
         if body and self.definitions[index].name[:1].isupper() and b"this." in self._bytes(body):
             self.receivers[index] = self.add(f.This(self.prototype_of(index)))
 
-    on_generator_function_declaration = on_function_signature = on_function_declaration
+    also_on_function_declaration: ClassVar = "generator_function_declaration function_signature"
 
     def _bytes(self, node: Node) -> bytes:
         return self.source[node.start_byte : node.end_byte]
@@ -192,7 +194,7 @@ class Definitions(Expressions):
     def on_class_declaration(self, node: Node) -> None:
         self.bind_definition(self._class(node, self.field_text(node, "name"), node))
 
-    on_abstract_class_declaration = on_class_declaration
+    also_on_class_declaration: ClassVar = "abstract_class_declaration"
 
     def on_class(self, node: Node) -> int:
         return self.ref(self._class(node, self.field_text(node, "name"), node))
@@ -363,4 +365,4 @@ class Definitions(Expressions):
         with self.inside(index):
             self.visit_all(parts(body))
 
-    on_module = on_internal_module
+    also_on_internal_module: ClassVar = "module"

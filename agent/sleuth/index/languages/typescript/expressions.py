@@ -1,5 +1,7 @@
 """The expressions, patterns and control flow of JavaScript."""
 
+from typing import ClassVar
+
 from tree_sitter import Node
 
 from sleuth.index import facts as f
@@ -27,7 +29,7 @@ class Expressions(Annotations):
     def on_null(self, node: Node) -> int:
         return f.NOTHING
 
-    on_undefined = on_null
+    also_on_null: ClassVar = "undefined jsx_closing_element"
 
     def on_template_string(self, node: Node) -> int:
         pieces = [
@@ -52,7 +54,7 @@ class Expressions(Annotations):
     def on_identifier(self, node: Node) -> int:
         return self.read(self.text(node), line_of(node))
 
-    on_shorthand_property_identifier = on_identifier
+    also_on_identifier: ClassVar = "shorthand_property_identifier"
 
     def on_this(self, node: Node) -> int:
         index = self.current
@@ -82,7 +84,7 @@ class Expressions(Annotations):
         values = [self.visit(part) for part in parts(node)]
         return values[-1] if values else f.UNKNOWN
 
-    on_non_null_expression = on_sequence_expression = on_parenthesized_expression
+    also_on_parenthesized_expression: ClassVar = "non_null_expression sequence_expression"
 
     def on_await_expression(self, node: Node) -> int:
         return self.unwrap(self.on_parenthesized_expression(node))
@@ -94,7 +96,7 @@ class Expressions(Annotations):
         self.expect(value, declared)
         return declared if declared and node.type == "as_expression" else value
 
-    on_satisfies_expression = on_as_expression
+    also_on_as_expression: ClassVar = "satisfies_expression"
 
     def on_ternary_expression(self, node: Node) -> int:
         condition = node.child_by_field_name("condition")
@@ -102,7 +104,7 @@ class Expressions(Annotations):
         chosen = self.branch(node.child_by_field_name("consequence"), self._narrowed(condition))
         return self.either((chosen, self.branch(node.child_by_field_name("alternative"))))
 
-    on_if_statement = on_ternary_expression
+    also_on_ternary_expression: ClassVar = "if_statement"
 
     def _narrowed(self, test: Node | None) -> list[tuple[str, int]]:
         while test is not None and (
@@ -249,8 +251,7 @@ class Expressions(Annotations):
             self.call(self.callee(name), (), line_of(name))
         self.visit_all(node.children_by_field_name("attribute"))
 
-    on_jsx_self_closing_element = on_jsx_opening_element
-    on_jsx_closing_element = on_null
+    also_on_jsx_opening_element: ClassVar = "jsx_self_closing_element"
 
     # Patterns and blocks
 

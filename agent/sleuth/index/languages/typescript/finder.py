@@ -90,10 +90,9 @@ class _Search:
 
     def file(self, path: str) -> str | None:
         stem = _COMPILED.sub("", path)
-        suffixes: tuple[str, ...] = _SUFFIXES
-        if not self.importer.endswith(("ts", "tsx")):
-            suffixes = (".js", *_SUFFIXES)
-        exact = [] if stem != path and suffixes is _SUFFIXES and "js" in path[-3:] else [path]
+        is_typescript = self.importer.endswith(("ts", "tsx"))
+        suffixes: tuple[str, ...] = _SUFFIXES if is_typescript else (".js", *_SUFFIXES)
+        exact = [] if stem != path and is_typescript and "js" in path[-3:] else [path]
         stems = (stem, join(path, "index"))
         for candidate in (*exact, *(stem + suffix for stem in stems for suffix in suffixes)):
             if self.repository.has(candidate) and not is_link_config(candidate):

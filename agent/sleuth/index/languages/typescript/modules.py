@@ -8,7 +8,6 @@ import tree_sitter_typescript
 from tree_sitter import Node
 
 from sleuth.index import facts as f
-from sleuth.index.languages.namespaces import PackageSearch
 from sleuth.index.languages.outline import one_line
 from sleuth.index.languages.templates import angular
 from sleuth.index.languages.typescript.aliases import is_bundler_config, publish_aliases
@@ -33,7 +32,7 @@ _UNSUPPORTED = re.compile(
 )
 
 
-class TypeScriptWalker(Definitions, PackageSearch):
+class TypeScriptWalker(Definitions):
     builtins = frozenset(_GLOBALS.split())
     named_builtins = "globalThis", frozenset({"eval", "fetch", "URL"})
     top_level = re.compile(
@@ -334,7 +333,7 @@ class TypeScriptWalker(Definitions, PackageSearch):
             for p in (parts(arguments[0]) if arguments[0].type == "object" else ())
         }
         body = options.get("fn", arguments[-1])
-        if body.type in (*FUNCTIONS, "method_definition"):
+        if body.type in {*FUNCTIONS, "method_definition"}:
             outline = self.documented("function", node, body.child_by_field_name("body"))
             outline.is_test = True
             title = self.string(options.get("name")) or self.field_text(body, "name") or "test"
