@@ -1,6 +1,7 @@
-"""Finds the prompts, examples and sandbox code, in a wheel or in a checkout."""
+"""Finds the prompts, examples, sandbox code and compiled modules, in a wheel or in a checkout."""
 
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,6 +14,11 @@ _PACKAGE = Path(__file__).parent
 def asset_folder(name: Literal["prompts", "framework_examples", "sandbox"]) -> Path:
     packaged = _PACKAGE / "assets" / name
     return packaged if packaged.is_dir() else _PACKAGE.parents[1] / name
+
+
+def is_compiled() -> bool:
+    """Whether this is the compiled build, whose walkers and linker are extension modules."""
+    return any((_PACKAGE / "index" / f"masking{suffix}").exists() for suffix in EXTENSION_SUFFIXES)
 
 
 def render_prompt(name: str, /, **values: object) -> str:

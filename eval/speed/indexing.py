@@ -21,6 +21,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from sleuth.resources import is_compiled
+
 PEER_ENVIRONMENT = {
     "CODEGRAPH_TELEMETRY": "0",
     "CODEGRAPH_NO_UPDATE_CHECK": "1",
@@ -224,6 +226,7 @@ def main() -> None:
         ours.run([*ours.build[:1], "--version"])
         version = peer.run([given.codegraph, "--version"]).output.strip()
         print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f} at the start")
+        print(f"Python {sys.version}; Sleuth is {'' if is_compiled() else 'not '}compiled")
         time.sleep(SETTLE_SECONDS)
 
         cold = in_turns(tools, Tool.cold, given.cold_runs)

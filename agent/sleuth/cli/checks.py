@@ -16,6 +16,7 @@ from sleuth.errors import SleuthError
 from sleuth.llm.protocol import Message, Model, Reply, Request
 from sleuth.llm.providers import choose_model, open_model
 from sleuth.llm.text import whole_reply
+from sleuth.resources import is_compiled
 from sleuth.search.embedder import Embedder, model_folder
 from sleuth.settings import Settings, load_settings
 
@@ -106,7 +107,8 @@ def _parsing(sleuth: Sleuth) -> Finding:
     calls = {(row["from"], row["to"]) for row in sleuth.export() if row["kind"] == "calls"}
     if absent := _CALLS - calls:
         return "failed", f"The call in {min(absent)[0]} was not found. Reinstall Sleuth."
-    return "ok", "found the calls in Python, TypeScript and JavaScript"
+    build = ", with the compiled build" if is_compiled() else ""
+    return "ok", f"found the calls in Python, TypeScript and JavaScript{build}"
 
 
 def _embeddings(settings: Settings) -> Finding:

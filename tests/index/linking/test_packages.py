@@ -6,7 +6,10 @@ from sleuth.index import facts as f
 from sleuth.index.languages import LANGUAGES, Language
 from sleuth.index.languages.builder import FactBuilder
 from sleuth.index.languages.outline import Outline
+from sleuth.resources import is_compiled
 from tests.index.linking.project import Project
+
+pytestmark = pytest.mark.skipif(is_compiled(), reason="a compiled class has no new subclasses")
 
 
 @pytest.fixture(autouse=True)
