@@ -197,8 +197,9 @@ def test_a_full_disk_is_one_clear_line_and_loses_nothing(project, monkeypatch, r
 
     monkeypatch.setattr(store, "_connect", on_small_disk)
     project.write({"big.txt": "some words\n" * 50_000})
-    with pytest.raises(SleuthError, match=r"disk is full. Free some space"):
+    with pytest.raises(SleuthError, match=r"disk is full. Free some space") as caught:
         project.refresh(rebuild=rebuild)
+    assert ("temporary folder" in str(caught.value)) == rebuild
     with index.snapshot() as snapshot:
         assert [file.path for file in snapshot.files()] == list(FILES)
 

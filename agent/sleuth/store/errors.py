@@ -35,7 +35,7 @@ class ReadOnlyError(StoreError):
     """The shared store refused a write."""
 
 
-def write_failure(folder: Path, error: Exception) -> SleuthError:
+def write_failure(folder: Path | str, error: Exception) -> SleuthError:
     cause = getattr(error, "strerror", None) or error
     return SleuthError(
         f"Cannot write to {folder}: {cause}. "

@@ -21,7 +21,7 @@ _REFUSED = {
 
 
 @contextmanager
-def explained(folder: Path) -> Iterator[None]:
+def explained(folder: Path | str) -> Iterator[None]:
     try:
         yield
     except sqlite3.ProgrammingError:

@@ -79,8 +79,9 @@ class SqliteStore:
     def build(self, start: "SqliteStore | None" = None) -> Iterator[Writer]:
         """Fill an empty index, or a copy of `start`. It takes the old one's place once whole."""
         path = self.folder / f"{os.urandom(8).hex()}.sqlite"
+        places = f"{self.folder}, or to the temporary folder in which SQLite sorts"
         try:
-            with explained(self.folder), closing(_connect(path, "rwc")) as connection:
+            with explained(places), closing(_connect(path, "rwc")) as connection:
                 connection.executescript(_BUILDING)
                 if start:
                     start._copy_into(connection)
