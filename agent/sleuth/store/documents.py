@@ -76,14 +76,14 @@ def _new_terms(text: str) -> str:
 
 def _terms(text: str) -> str:
     """`words.terms`, but faster: bytes are split at ASCII punctuation without a regex."""
-    if len(_KNOWN_TERMS) > _MAX_KNOWN:
-        _KNOWN_TERMS.clear()
     found = []
     for chunk in text.encode().translate(_BLANK).decode().split():
         if chunk.islower() and chunk.isalpha() and chunk.isascii():
             found.append(chunk)
             continue
         if (known := _KNOWN_TERMS.get(chunk)) is None:
+            if len(_KNOWN_TERMS) > _MAX_KNOWN:
+                _KNOWN_TERMS.clear()
             known = _KNOWN_TERMS[chunk] = _new_terms(chunk)
         if known:
             found.append(known)

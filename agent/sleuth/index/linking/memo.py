@@ -97,8 +97,7 @@ class Memo:
             answer = waiting.pop()
             if answer.reads is not None:
                 answer.settle(answer.reads)
-            for number in answer.digests:
-                found.add(number)
+            found.update(answer.digests)
             for used in answer.used:
                 if used.taken != self._takings:
                     used.taken = self._takings

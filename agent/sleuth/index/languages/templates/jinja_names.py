@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sleuth.index import facts as f
 from sleuth.index.linking.finder import files_ending
 from sleuth.index.linking.repository import Repository
 
 if TYPE_CHECKING:
-    from sleuth.index.languages.builder import FactBuilder
+    from sleuth.index.languages.namespaces import PackageSearch
 
 TEMPLATE = "template:"
 """Starts the name of a module that is a template, as in `template:shop/cart.html`."""
@@ -34,11 +33,11 @@ def library(name: str) -> str:
     return f"<template library {name}>".replace(".", "/")
 
 
-def publish_registered(builder: "FactBuilder", index: int, decorators: Iterable[str]) -> None:
+def publish_registered(builder: "PackageSearch", index: int, decorators: Iterable[str]) -> None:
     """Publishes a function that a decorator makes a filter, a tag or a global of templates."""
     for match in filter(None, map(_REGISTERS.match, decorators)):
         name = match["named"] or (not match["inclusion"] and match["first"])
         module = builder.path.partition("templatetags/")[2].removesuffix(".py")
-        holder = builder.define(f.NAMESPACE, "<registered>", 1, parent=0)
-        builder.definitions[holder].package = library(module)
-        builder.add_member(holder, name or builder.definitions[index].name, builder.ref(index))
+        builder.publish(
+            library(module), name or builder.definitions[index].name, builder.ref(index)
+        )
